@@ -1,0 +1,1 @@
+//! Datatype layouts, packing and reduction kernels, with no I/O and no globals.

@@ -1,0 +1,1 @@
+//! What the launcher and its ranks agree on: settings, the job's description, control messages.

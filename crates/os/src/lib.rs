@@ -1,0 +1,1 @@
+//! System calls, shared memory, sleeping, processes and CPU topology.

@@ -1,0 +1,1 @@
+//! Moving packets between two processes, knowing nothing of MPI.
