@@ -1,8 +1,11 @@
 //! MPI itself, one module per chapter of the standard.
 
+pub mod comm;
 pub mod error;
+pub mod group;
 pub mod handle;
 pub mod ids;
+pub mod topology;
 
 pub use error::{Class, Error, Result};
 pub use ids::{ContextId, PeerId, Rank, Tag};

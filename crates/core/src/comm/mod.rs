@@ -1,0 +1,147 @@
+//! Communicators: a group, or two, with a context of their own.
+
+mod context;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use self::context::Context;
+use crate::group::{Group, Likeness};
+use crate::handle::Handle;
+use crate::ids::{ContextId, PeerId, Rank, Tag};
+use crate::topology::{Neighbors, Topology};
+use crate::{Result, error};
+
+/// A communicator. It owns no shared memory and no state in the engine, so an idle one costs only this struct.
+pub struct Comm {
+    context: Context,
+    rank: Rank,
+    /// Whom a message can be addressed to: the remote group of an intercommunicator, else the only one.
+    peers: Group,
+    /// This process's side of an intercommunicator.
+    local: Option<Group>,
+    sequence: AtomicU32,
+    handle: AtomicU32,
+    topology: Option<Arc<Topology>>,
+}
+
+impl Comm {
+    /// All the ranks of a job.
+    pub fn world(job_id: u64, rank: u32, size: u32) -> Arc<Self> {
+        let context = context::numbered(job_id, context::WORLD, 0);
+        Arc::new(Self::new(context, Rank(rank), Group::consecutive(0..size), None))
+    }
+
+    /// This process alone.
+    pub fn single(job_id: u64, me: PeerId) -> Arc<Self> {
+        let context = context::numbered(job_id, context::SELF, 0);
+        Arc::new(Self::new(context, Rank(0), Group::consecutive(me.0..me.0 + 1), None))
+    }
+
+    /// A communicator on a context that its members have already agreed on.
+    pub(crate) fn new(context: ContextId, rank: Rank, group: Group, remote: Option<Group>) -> Self {
+        let (peers, local) = match remote {
+            Some(remote) => (remote, Some(group)),
+            None => (group, None),
+        };
+        Self {
+            context: Context::new(context),
+            rank,
+            peers,
+            local,
+            sequence: AtomicU32::new(0),
+            handle: AtomicU32::new(0),
+            topology: None,
+        }
+    }
+
+    /// The context of point-to-point traffic; [`ContextId::carrying`] gives the others.
+    #[inline]
+    pub fn context(&self) -> ContextId {
+        self.context.id()
+    }
+
+    #[inline]
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.group().size()
+    }
+
+    #[inline]
+    pub fn group(&self) -> &Group {
+        self.local.as_ref().unwrap_or(&self.peers)
+    }
+
+    #[inline]
+    pub fn remote_group(&self) -> Option<&Group> {
+        self.local.as_ref().map(|_| &self.peers)
+    }
+
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.local.is_some()
+    }
+
+    /// The group that the ranks in messages refer to: the remote one, if there is one.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        &self.peers
+    }
+
+    #[inline]
+    pub fn peer_count(&self) -> u32 {
+        self.peers.size()
+    }
+
+    /// The process that a rank below [`Self::peer_count`] addresses.
+    #[inline]
+    pub fn peer(&self, rank: Rank) -> PeerId {
+        self.peers.peer(rank)
+    }
+
+    /// The tag of the next collective operation, which is the same on every member.
+    #[inline]
+    pub fn next_sequence(&self) -> Tag {
+        // MPI has the program order its collectives on one communicator, so two threads never race here.
+        let sequence = self.sequence.load(Relaxed);
+        self.sequence.store((sequence + 1) & Tag::MAX.0, Relaxed);
+        Tag(sequence)
+    }
+
+    /// The name by which C and Fortran know this communicator; 0 if they do not.
+    #[inline]
+    pub fn handle(&self) -> Handle {
+        Handle(self.handle.load(Relaxed))
+    }
+
+    pub fn set_handle(&self, handle: Handle) {
+        self.handle.store(handle.0, Relaxed);
+    }
+
+    #[inline]
+    pub fn topology(&self) -> Option<&Topology> {
+        self.topology.as_deref()
+    }
+
+    /// Whom this process exchanges with in a neighbourhood collective.
+    #[inline]
+    pub fn neighbors(&self) -> Result<&Neighbors> {
+        self.topology().map(Topology::neighbors).ok_or_else(|| error!(Topology, "the communicator has no topology"))
+    }
+
+    pub fn compare(&self, other: &Self) -> Likeness {
+        if std::ptr::eq(self, other) {
+            return Likeness::Identical;
+        }
+        let remote = match (self.remote_group(), other.remote_group()) {
+            (None, None) => Likeness::Identical,
+            (Some(mine), Some(theirs)) => mine.compare(theirs),
+            _ => Likeness::Unequal,
+        };
+        self.group().compare(other.group()).max(remote).max(Likeness::Congruent)
+    }
+}
