@@ -1,0 +1,110 @@
+//! A process's membership of its job.
+
+use std::os::fd::{AsFd, BorrowedFd};
+
+use rankwire_os::lifetime;
+
+use crate::manager::{self, Membership};
+use crate::{Place, Result, Secret, settings};
+
+/// The job as one rank sees it. A process joins once, and keeps this until it exits.
+pub struct Job(Membership);
+
+impl Job {
+    /// Joins the job that this process was started in, by whichever launcher, or makes it a job of its own.
+    /// Under `mpirun` this costs one round trip and waits for no other rank.
+    pub fn join() -> Result<Self> {
+        settings::load()?;
+        manager::join().map(Self)
+    }
+
+    /// Random, so that no two jobs have the same.
+    pub fn id(&self) -> u64 {
+        self.0.description.id
+    }
+
+    pub fn rank(&self) -> u32 {
+        self.0.rank
+    }
+
+    pub fn size(&self) -> u32 {
+        self.0.description.size
+    }
+
+    /// Which of the programs on the launcher's command line this rank runs.
+    pub fn app_number(&self) -> u32 {
+        self.0.app_number
+    }
+
+    /// How many processes there is room for.
+    pub fn universe_size(&self) -> u32 {
+        self.0.description.universe_size
+    }
+
+    /// Ranks with the same number share [`Self::node_memory`]. The numbers may have gaps.
+    pub fn node_of(&self, rank: u32) -> u32 {
+        self.0.description.nodes.node_of(rank)
+    }
+
+    /// The ranks of this node, ascending.
+    pub fn local_ranks(&self) -> &[u32] {
+        &self.0.description.local_ranks
+    }
+
+    /// Where the rank at this index of [`Self::local_ranks`] runs.
+    pub fn place_of(&self, local_index: u32) -> Place {
+        self.0.description.places[local_index as usize]
+    }
+
+    /// Whether this node has more ranks than usable CPUs.
+    pub fn crowded(&self) -> bool {
+        self.0.description.crowded
+    }
+
+    /// A file in memory, at first empty, that the job's ranks on this node share.
+    pub fn node_memory(&self) -> BorrowedFd<'_> {
+        self.0.memory.as_fd()
+    }
+
+    pub fn secret(&self) -> &Secret {
+        &self.0.description.secret
+    }
+
+    /// Publishes a value, once for each key. Keys are short words.
+    pub fn put(&self, key: &str, value: &[u8]) -> Result<()> {
+        self.0.manager.put(key, value)
+    }
+
+    /// Makes what was put available to [`Self::get`]. All ranks must call it, as some launchers need a barrier for
+    /// that; under `mpirun` it does nothing.
+    pub fn commit(&self) -> Result<()> {
+        self.0.manager.commit()
+    }
+
+    /// What `rank` put under `key`. Waits until it has done so, and fails if it ends first.
+    pub fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
+        self.0.manager.get(rank, key)
+    }
+
+    /// Ends every rank of the job.
+    pub fn abort(&self, code: i32) -> ! {
+        lifetime::flush_c_streams();
+        self.0.manager.abort(code);
+        lifetime::exit_at_once(exit_status(code))
+    }
+
+    /// Tells the launcher that this process may now exit without harm to the others.
+    pub fn finalize(&self) {
+        self.0.manager.finalize();
+    }
+
+    /// Takes back [`Self::finalize`], when MPI is initialised again.
+    pub fn resume(&self) {
+        self.0.manager.resume();
+    }
+}
+
+/// The exit status for an abort with `code`: its low byte, unless that would turn a failure into a success.
+pub fn exit_status(code: i32) -> u8 {
+    if code != 0 && code as u8 == 0 { 1 } else { code as u8 }
+}

@@ -1,0 +1,64 @@
+//! Every setting. Its name is the constant's in lower case, and its variable is `RANKWIRE_` and the constant's.
+//! In brackets are other names for it: Open MPI's keys in lower case, other launchers' variables in upper case.
+//! After a change, `UPDATE_DOCS=1 cargo test -p rankwire-job` rewrites the table in `docs/settings.md`.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::{Entry, Setting};
+
+macro_rules! settings {
+    ($($(#[doc = $help:literal])+ $name:ident: $type:ty = $default:literal, [$($alias:literal),*];)+) => {
+        $(
+            $(#[doc = $help])+
+            pub static $name: Setting<$type> =
+                Setting::new(concat!("RANKWIRE_", stringify!($name)), $default, &[$($alias),*], concat!($($help),+));
+        )+
+
+        pub static ALL: &[&Entry] = &[$(&$name.entry),+];
+    };
+}
+
+settings! {
+    /// How long a job may run; 0 is for ever.
+    TIMEOUT: Duration = "0", ["MPIEXEC_TIMEOUT"];
+    /// Whether a rank that exits with a status other than 0 ends the job even if no rank can be waiting for it.
+    ABORT_ON_NONZERO_EXIT: bool = "yes", ["orte_abort_on_non_zero_status", "prte_abort_on_non_zero_status"];
+    /// Variables for every rank, as `NAME` or `NAME=value` with semicolons between them.
+    EXPORT: String = "", ["mca_base_env_list"];
+    /// The host file to use when the command line names no hosts.
+    HOSTFILE: Option<String> = "",
+        ["orte_default_hostfile", "prte_default_hostfile", "HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE"];
+    /// The slots of a host whose number is not stated; by default, its cores.
+    DEFAULT_SLOTS: Option<String> = "", ["orte_set_default_slots", "prte_set_default_slots"];
+    /// Whether a job may have more ranks than the stated slots.
+    OVERSUBSCRIBE: bool = "no", ["rmaps_base_oversubscribe"];
+    /// The default of `--map-by`.
+    MAP_BY: Option<String> = "", ["rmaps_base_mapping_policy", "rmaps_default_mapping_policy"];
+    /// The default of `--rank-by`.
+    RANK_BY: Option<String> = "", ["rmaps_base_ranking_policy", "rmaps_default_ranking_policy"];
+    /// The default of `--bind-to`.
+    BIND_TO: Option<String> = "", ["hwloc_base_binding_policy", "hwloc_default_binding_policy", "HYDRA_BINDING"];
+    /// The default of `-ppn`.
+    RANKS_PER_HOST: Option<u32> = "", ["I_MPI_PERHOST"];
+    /// The command that runs a command on another host, or several with ` : ` between them, of which the first that
+    /// is installed is used. By default it is the scheduler's, or `ssh : rsh`.
+    AGENT: Option<String> = "", ["plm_rsh_agent", "plm_ssh_agent", "orte_rsh_agent", "HYDRA_LAUNCHER_EXEC"];
+    /// More arguments for the agent.
+    AGENT_ARGS: String = "", ["plm_rsh_args", "plm_ssh_args", "HYDRA_LAUNCHER_EXTRA_ARGS", "HYDRA_LAUNCH_EXTRA_ARGS",
+        "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"];
+    /// Whether `mpirun` reaches every host itself, for clusters whose hosts cannot log in to each other.
+    FLAT_LAUNCH: bool = "no", ["plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn"];
+    /// How many daemons each daemon starts.
+    LAUNCH_FANOUT: u32 = "32", ["routed_radix"];
+    /// How long a host may take to start its daemon.
+    LAUNCH_TIMEOUT: Duration = "120", ["orte_startup_timeout"];
+    /// How long a host may be silent before it is taken for dead; 0 is for ever.
+    HOST_TIMEOUT: Duration = "30", [];
+    /// The only interfaces that TCP may use, as names or subnets.
+    TCP_INCLUDE: Vec<String> = "", ["btl_tcp_if_include", "HYDRA_IFACE"];
+    /// Interfaces that TCP must not use, as names or subnets.
+    TCP_EXCLUDE: Vec<String> = "", ["btl_tcp_if_exclude"];
+    /// The ports to listen on; by default, any.
+    TCP_PORTS: Option<RangeInclusive<u16>> = "", ["MPIEXEC_PORT_RANGE"];
+}
