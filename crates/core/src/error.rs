@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::handle::Handle;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! classes {
@@ -92,27 +94,79 @@ classes! {
     Session = 60, "invalid session";
     Errhandler = 61, "invalid error handler";
     Abi = 62, "ABI error";
+    // The standard ABI gives fault tolerance no numbers. These are MPICH's.
+    ProcFailed = 101, "a peer has failed";
+    ProcFailedPending = 102, "a possible sender has failed";
+    Revoked = 103, "the communicator is revoked";
+    ToolCannotInit = 1001, "the tool interface cannot be initialised";
+    ToolNotAccessible = 1002, "not accessible now";
+    ToolNotInitialized = 1003, "the tool interface is not initialised";
+    ToolNotSupported = 1004, "not supported by the tool interface";
+    ToolMemory = 1005, "the tool interface is out of memory";
+    ToolInvalid = 1006, "invalid use of the tool interface";
+    ToolInvalidIndex = 1007, "invalid index";
+    ToolInvalidItem = 1008, "invalid item index";
+    ToolInvalidSession = 1009, "invalid performance session";
+    ToolInvalidHandle = 1010, "invalid tool handle";
+    ToolInvalidName = 1011, "no such variable or category";
+    ToolOutOfHandles = 1012, "no more tool handles";
+    ToolOutOfSessions = 1013, "no more performance sessions";
+    ToolCvarSetNotNow = 1014, "the variable cannot be set now";
+    ToolCvarSetNever = 1015, "the variable cannot be set any more";
+    ToolPvarNoWrite = 1016, "the variable cannot be written or reset";
+    ToolPvarNoStartstop = 1017, "the variable cannot be started or stopped";
+    ToolPvarNoAtomic = 1018, "the variable cannot be read and reset at once";
 }
 
 /// One word wide, so that a `Result` comes back in registers.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(Class, String)>);
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    code: i32,
+    sentence: String,
+    origin: Option<Handle>,
+}
 
 impl Error {
     #[cold]
     #[inline(never)]
     pub fn new(class: Class, detail: fmt::Arguments<'_>) -> Self {
-        Self(Box::new((class, detail.to_string())))
+        Self::with_code(class as i32, detail)
     }
 
+    /// An error with any code, such as one that a user's callback returned.
+    #[cold]
+    pub fn with_code(code: i32, detail: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Details { code, sentence: detail.to_string(), origin: None }))
+    }
+
+    /// What the call returns: the number of the class, unless the code is a user's.
+    pub fn code(&self) -> i32 {
+        self.0.code
+    }
+
+    /// A user's code counts as [`Class::Other`].
     pub fn class(&self) -> Class {
-        self.0.0
+        Class::from_number(self.0.code).unwrap_or(Class::Other)
+    }
+
+    /// The communicator, window, file or session on which to raise the error, where the call's arguments name none.
+    pub fn origin(&self) -> Option<Handle> {
+        self.0.origin
+    }
+
+    #[must_use]
+    pub fn with_origin(mut self, origin: Handle) -> Self {
+        self.0.origin = Some(origin);
+        self
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0.1)
+        out.write_str(&self.0.sentence)
     }
 }
 

@@ -17,6 +17,25 @@ pub enum Kind {
     Keyval,
 }
 
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Comm => "communicator",
+            Self::Group => "group",
+            Self::Datatype => "datatype",
+            Self::Op => "reduction operation",
+            Self::Errhandler => "error handler",
+            Self::Info => "info object",
+            Self::Win => "window",
+            Self::File => "file",
+            Self::Session => "session",
+            Self::Request => "request",
+            Self::Message => "message",
+            Self::Keyval => "attribute key",
+        }
+    }
+}
+
 /// Either a predefined handle with the standard ABI's value, below 4096, or a kind and an index.
 ///
 /// The latter are positive, have the top two bits clear and the low 26 not all zero, which no predefined handle of

@@ -1,10 +1,14 @@
 //! MPI itself, one module per chapter of the standard.
 
 pub mod comm;
+pub mod attribute;
+pub mod errhandler;
 pub mod error;
+pub mod error_codes;
 pub mod group;
 pub mod handle;
 pub mod ids;
+pub mod info;
 pub mod topology;
 
 pub use error::{Class, Error, Result};
