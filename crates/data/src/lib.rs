@@ -1,1 +1,3 @@
 //! Datatype layouts, packing and reduction kernels, with no I/O and no globals.
+
+pub mod copy;

@@ -4,3 +4,8 @@ pub mod host;
 pub mod lifetime;
 pub mod local_socket;
 pub mod topology;
+pub mod biased;
+pub mod fence;
+pub mod futex;
+pub mod shared;
+pub mod thread;
