@@ -1,7 +1,7 @@
 //! MPI itself, one module per chapter of the standard.
 
-pub mod comm;
 pub mod attribute;
+pub mod comm;
 pub mod errhandler;
 pub mod error;
 pub mod error_codes;

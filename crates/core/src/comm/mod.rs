@@ -1,16 +1,24 @@
 //! Communicators: a group, or two, with a context of their own.
 
 mod context;
+mod hints;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use self::context::Context;
+pub use self::hints::{Hints, MEMORY_KINDS};
+use crate::attribute::Attributes;
+use crate::errhandler::ErrhandlerCell;
 use crate::group::{Group, Likeness};
 use crate::handle::Handle;
 use crate::ids::{ContextId, PeerId, Rank, Tag};
 use crate::topology::{Neighbors, Topology};
 use crate::{Result, error};
+
+/// As in the standard ABI.
+const WORLD_HANDLE: Handle = Handle(0x101);
+const SELF_HANDLE: Handle = Handle(0x102);
 
 /// A communicator. It owns no shared memory and no state in the engine, so an idle one costs only this struct.
 pub struct Comm {
@@ -23,19 +31,29 @@ pub struct Comm {
     sequence: AtomicU32,
     handle: AtomicU32,
     topology: Option<Arc<Topology>>,
+    errhandler: ErrhandlerCell,
+    attributes: Attributes,
+    hints: Hints,
+    name: Mutex<String>,
 }
 
 impl Comm {
     /// All the ranks of a job.
     pub fn world(job_id: u64, rank: u32, size: u32) -> Arc<Self> {
         let context = context::numbered(job_id, context::WORLD, 0);
-        Arc::new(Self::new(context, Rank(rank), Group::consecutive(0..size), None))
+        Self::new(context, Rank(rank), Group::consecutive(0..size), None).predefined("MPI_COMM_WORLD", WORLD_HANDLE)
     }
 
     /// This process alone.
     pub fn single(job_id: u64, me: PeerId) -> Arc<Self> {
         let context = context::numbered(job_id, context::SELF, 0);
-        Arc::new(Self::new(context, Rank(0), Group::consecutive(me.0..me.0 + 1), None))
+        Self::new(context, Rank(0), Group::consecutive(me.0..me.0 + 1), None).predefined("MPI_COMM_SELF", SELF_HANDLE)
+    }
+
+    fn predefined(self, name: &str, handle: Handle) -> Arc<Self> {
+        self.set_name(name);
+        self.set_handle(handle);
+        Arc::new(self)
     }
 
     /// A communicator on a context that its members have already agreed on.
@@ -52,6 +70,10 @@ impl Comm {
             sequence: AtomicU32::new(0),
             handle: AtomicU32::new(0),
             topology: None,
+            errhandler: ErrhandlerCell::default(),
+            attributes: Attributes::new(),
+            hints: Hints::default(),
+            name: Mutex::default(),
         }
     }
 
@@ -120,6 +142,26 @@ impl Comm {
 
     pub fn set_handle(&self, handle: Handle) {
         self.handle.store(handle.0, Relaxed);
+    }
+
+    pub fn errhandler(&self) -> &ErrhandlerCell {
+        &self.errhandler
+    }
+
+    pub fn attributes(&self) -> &Attributes {
+        &self.attributes
+    }
+
+    pub fn hints(&self) -> &Hints {
+        &self.hints
+    }
+
+    pub fn name(&self) -> String {
+        self.name.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_name(&self, name: &str) {
+        *self.name.lock().unwrap_or_else(PoisonError::into_inner) = name.to_owned();
     }
 
     #[inline]
