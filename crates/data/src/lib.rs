@@ -1,3 +1,17 @@
 //! Datatype layouts, packing and reduction kernels, with no I/O and no globals.
 
 pub mod copy;
+mod blocks;
+mod buffer;
+mod element;
+mod layout;
+mod pack;
+mod reduce;
+mod shape;
+mod simd;
+
+pub use buffer::Buffer;
+pub use element::Element;
+pub use layout::Layout;
+pub use reduce::{Kernel, Operation};
+pub use shape::Shape;

@@ -1,0 +1,188 @@
+//! User memory, seen as a stream of packed bytes.
+
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Arc;
+
+use crate::layout::Layout;
+use crate::pack::{self, Pack, Unpack};
+
+/// Checked user memory, seen as a stream of packed bytes. It does not own the memory.
+///
+/// The methods panic when a range does not lie within the stream.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    /// The first byte if there is no layout, else the layout's origin.
+    base: *mut u8,
+    len: usize,
+    /// Where the stream starts among the layout's packed bytes.
+    start: usize,
+    layout: Option<Arc<Layout>>,
+}
+
+// SAFETY: whoever made the buffer vouched for the memory, whichever thread uses it.
+unsafe impl Send for Buffer {}
+// SAFETY: as above.
+unsafe impl Sync for Buffer {}
+
+/// Bytes staged at a time between two layouts: well within the first-level cache.
+const STAGE: usize = 8192;
+
+impl Buffer {
+    /// # Safety
+    /// Whenever this buffer or one made from it is read or written, the `len` bytes at `base` must be valid for
+    /// that and not in conflicting use.
+    #[inline]
+    pub const unsafe fn contiguous(base: *mut u8, len: usize) -> Self {
+        Self { base, len, start: 0, layout: None }
+    }
+
+    /// The first `len` packed bytes of `layout`, whose origin is `base`.
+    ///
+    /// # Safety
+    /// As for [`Buffer::contiguous`], of the bytes that the layout selects.
+    #[inline]
+    pub unsafe fn laid_out(base: *mut u8, layout: &Arc<Layout>, len: usize) -> Self {
+        match layout.as_run(len) {
+            _ if len == 0 => Self::empty(),
+            Some(offset) => Self { base: base.wrapping_offset(offset), len, start: 0, layout: None },
+            None => Self { base, len, start: 0, layout: Some(layout.clone()) },
+        }
+    }
+
+    #[inline]
+    pub const fn empty() -> Self {
+        Self { base: ptr::dangling_mut(), len: 0, start: 0, layout: None }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The first byte, if all are adjacent and ascending. It may be null in an empty buffer.
+    #[inline]
+    pub fn as_contiguous(&self) -> Option<*mut u8> {
+        self.layout.is_none().then_some(self.base)
+    }
+
+    /// Any range of the stream.
+    #[inline]
+    pub fn slice(&self, start: usize, len: usize) -> Self {
+        self.check(start, len);
+        match &self.layout {
+            None => Self { base: self.base.wrapping_add(start), len, start: 0, layout: None },
+            Some(layout) => Self { base: self.base, len, start: self.start + start, layout: Some(layout.clone()) },
+        }
+    }
+
+    /// Fills `packed` with the stream's bytes from `offset` on.
+    #[inline]
+    pub fn pack(&self, offset: usize, packed: &mut [u8]) {
+        // SAFETY: the slice is writable and exclusive.
+        unsafe { self.pack_raw(offset, packed.as_mut_ptr(), packed.len()) }
+    }
+
+    /// Overwrites the stream's bytes from `offset` on with `packed`.
+    #[inline]
+    pub fn unpack(&self, offset: usize, packed: &[u8]) {
+        // SAFETY: the slice is readable.
+        unsafe { self.unpack_raw(offset, packed.as_ptr(), packed.len()) }
+    }
+
+    /// [`Buffer::pack`], into memory that need not be initialised.
+    ///
+    /// # Safety
+    /// `len` bytes at `packed` must be writable.
+    #[inline]
+    pub unsafe fn pack_raw(&self, offset: usize, packed: *mut u8, len: usize) {
+        self.check(offset, len);
+        // SAFETY: the range is within the stream, whose maker vouched for it; the caller vouches for `packed`.
+        unsafe {
+            match &self.layout {
+                None => ptr::copy(self.base.wrapping_add(offset), packed, len),
+                Some(layout) => pack::transfer::<Pack>(layout, self.base, self.start + offset, packed, len),
+            }
+        }
+    }
+
+    /// [`Buffer::unpack`], from a pointer.
+    ///
+    /// # Safety
+    /// `len` bytes at `packed` must be readable.
+    #[inline]
+    pub unsafe fn unpack_raw(&self, offset: usize, packed: *const u8, len: usize) {
+        self.check(offset, len);
+        // SAFETY: as in `pack_raw`; unpacking only reads `packed`.
+        unsafe {
+            match &self.layout {
+                None => ptr::copy(packed, self.base.wrapping_add(offset), len),
+                Some(layout) => {
+                    pack::transfer::<Unpack>(layout, self.base, self.start + offset, packed.cast_mut(), len)
+                }
+            }
+        }
+    }
+
+    /// The whole stream.
+    pub fn to_vec(&self) -> Vec<u8> {
+        let mut packed = Vec::with_capacity(self.len);
+        // SAFETY: the vector has room for `len` bytes, and packing initialises them all.
+        unsafe {
+            self.pack_raw(0, packed.as_mut_ptr(), self.len);
+            packed.set_len(self.len);
+        }
+        packed
+    }
+
+    /// Overwrites the start of this stream with all of `source`.
+    #[inline]
+    pub fn copy_from(&self, source: &Buffer) {
+        self.check(0, source.len);
+        // SAFETY: a contiguous buffer's bytes are valid, and this one has at least as many as the source.
+        unsafe {
+            match (self.as_contiguous(), source.as_contiguous()) {
+                (Some(to), _) => source.pack_raw(0, to, source.len),
+                (None, Some(from)) => self.unpack_raw(0, from, source.len),
+                (None, None) => self.copy_in_stages(source),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn copy_in_stages(&self, source: &Buffer) {
+        let mut stage = MaybeUninit::<[u8; STAGE]>::uninit();
+        let stage = stage.as_mut_ptr().cast();
+        for offset in (0..source.len).step_by(STAGE) {
+            let len = STAGE.min(source.len - offset);
+            // SAFETY: the stage holds `len` bytes.
+            unsafe {
+                source.pack_raw(offset, stage, len);
+                self.unpack_raw(offset, stage, len);
+            }
+        }
+    }
+
+    /// The stream as (address, length) pairs, none of them empty. For short runs, packing is much faster.
+    pub fn runs(&self) -> impl Iterator<Item = (*mut u8, usize)> + '_ {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let left = self.len - done;
+            (left > 0).then(|| {
+                let (offset, len) = self.layout.as_ref().map_or((0, left), |layout| layout.locate(self.start + done));
+                done += len.min(left);
+                (self.base.wrapping_offset(offset), len.min(left))
+            })
+        })
+    }
+
+    #[inline]
+    fn check(&self, offset: usize, len: usize) {
+        assert!(offset <= self.len && len <= self.len - offset, "a range lies outside its buffer");
+    }
+}
