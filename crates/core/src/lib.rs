@@ -3,11 +3,13 @@
 pub mod attribute;
 pub mod comm;
 pub mod errhandler;
+pub mod datatype;
 pub mod error;
 pub mod error_codes;
 pub mod group;
 pub mod handle;
 pub mod ids;
+pub mod op;
 pub mod info;
 pub mod topology;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::layout::Layout;
 use crate::pack::{self, Pack, Unpack};
+use crate::reduce::Kernel;
 
 /// Checked user memory, seen as a stream of packed bytes. It does not own the memory.
 ///
@@ -164,6 +165,34 @@ impl Buffer {
             unsafe {
                 source.pack_raw(offset, stage, len);
                 self.unpack_raw(offset, stage, len);
+            }
+        }
+    }
+
+    /// Sets `self[i] = source[i] op self[i]` for all of `source`, which is a whole number of elements.
+    #[inline]
+    pub fn combine_from(&self, kernel: Kernel, source: &Buffer) {
+        self.check(0, source.len);
+        match (source.as_contiguous(), self.as_contiguous()) {
+            // SAFETY: both are valid for this many bytes.
+            (Some(left), Some(right)) => unsafe { kernel.apply(left, right, right, source.len) },
+            _ => self.combine_in_stages(kernel, source),
+        }
+    }
+
+    #[inline(never)]
+    fn combine_in_stages(&self, kernel: Kernel, source: &Buffer) {
+        let mut stages = [MaybeUninit::<[u8; STAGE]>::uninit(); 2];
+        let [left, right] = stages.each_mut().map(|stage| stage.as_mut_ptr().cast());
+        let step = STAGE - STAGE % kernel.element_size();
+        for offset in (0..source.len).step_by(step) {
+            let len = step.min(source.len - offset);
+            // SAFETY: each stage holds `len` bytes.
+            unsafe {
+                source.pack_raw(offset, left, len);
+                self.pack_raw(offset, right, len);
+                kernel.apply(left, right, right, len);
+                self.unpack_raw(offset, right, len);
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Datatype layouts, packing and reduction kernels, with no I/O and no globals.
 
-pub mod copy;
 mod blocks;
 mod buffer;
+pub mod copy;
 mod element;
 mod layout;
 mod pack;
