@@ -4,6 +4,7 @@ mod blocks;
 mod buffer;
 pub mod copy;
 mod element;
+mod external;
 mod layout;
 mod pack;
 mod reduce;

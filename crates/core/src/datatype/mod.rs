@@ -2,6 +2,7 @@
 
 mod array;
 mod contents;
+mod external;
 mod fortran;
 mod predefined;
 mod recipe;
@@ -15,6 +16,7 @@ use rankwire_data::{Buffer, Layout};
 
 pub use self::array::{DEFAULT_BLOCK, Distributed, Subarray};
 pub use self::contents::{Combiner, Constant, Contents, Counts};
+pub use self::external::{EXTERNAL32, check_external32};
 pub use self::fortran::Precision;
 pub use self::predefined::{Family, Kind, Predefined, values};
 pub use self::recipe::{Recipe, Step};

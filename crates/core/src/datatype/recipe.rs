@@ -54,7 +54,7 @@ pub enum Recipe {
 }
 
 /// What a stride or a displacement counts.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Extents,
     Bytes,
