@@ -1,0 +1,7 @@
+//! One typed function for each procedure, by chapter of the standard.
+
+#![allow(clippy::too_many_arguments, reason = "the standard chooses the parameters")]
+
+pub mod environment;
+pub mod errors;
+pub mod info;
