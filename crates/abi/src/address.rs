@@ -1,5 +1,8 @@
 //! The address of a buffer, which may be a sentinel.
 
+use rankwire_core::datatype::Datatype;
+use rankwire_data::Buffer;
+
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -16,6 +19,14 @@ impl Address {
     #[inline(always)]
     pub fn pointer(self) -> *mut u8 {
         self.pointer
+    }
+
+    /// The memory that `count` elements of a datatype take here.
+    #[inline(always)]
+    pub fn buffer(self, count: usize, datatype: &Datatype) -> Result<Buffer> {
+        ensure!(!self.is_in_place() || count == 0, Buffer, "MPI_IN_PLACE is not allowed here");
+        // SAFETY: the caller passed this address for such a buffer, and MPI makes it keep the memory valid.
+        unsafe { datatype.buffer(self.pointer, count) }
     }
 
     #[inline(always)]

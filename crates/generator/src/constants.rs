@@ -13,6 +13,16 @@ pub enum Flavor {
 }
 
 impl Flavor {
+    pub const ALL: [Self; 2] = [Self::Standard, Self::Mpich];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::Mpich => "mpich",
+            Self::OpenMpi => "openmpi",
+        }
+    }
+
     pub fn soname(self) -> &'static str {
         match self {
             Self::Standard => "libmpi_abi.so.1",

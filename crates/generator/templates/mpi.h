@@ -72,6 +72,8 @@ typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
 @PROCEDURES@
 
 /* Removed in MPI 3.0, and still used by old programs. */
+#define MPI_LB                              ((MPI_Datatype)0x204)
+#define MPI_UB                              ((MPI_Datatype)0x205)
 typedef MPI_Comm_errhandler_function MPI_Handler_function;
 @REMOVED@
 
