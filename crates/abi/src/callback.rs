@@ -102,7 +102,12 @@ impl Callback {
     /// Both buffers hold `count` elements of the datatype, and `count` is at most [`Self::largest_count`].
     pub unsafe fn reduce(self, input: *const u8, inout: *mut u8, count: usize, datatype: Handle) {
         let (mut count, mut datatype) = (count as i64, self.handle(Kind::Datatype, datatype));
-        self.call(&[Pass::Pointer(input as usize), Pass::Pointer(inout as usize), cell(&mut count), cell(&mut datatype)]);
+        self.call(&[
+            Pass::Pointer(input as usize),
+            Pass::Pointer(inout as usize),
+            cell(&mut count),
+            cell(&mut datatype),
+        ]);
     }
 
     /// `MPI_Comm_errhandler_function` and its like.
@@ -112,7 +117,14 @@ impl Callback {
     }
 
     /// `MPI_Comm_copy_attr_function` and its like. Gives the copy, if there is to be one.
-    pub(crate) fn copy_attribute(self, kind: Kind, object: Handle, key: Handle, state: i64, value: i64) -> Result<Option<i64>> {
+    pub(crate) fn copy_attribute(
+        self,
+        kind: Kind,
+        object: Handle,
+        key: Handle,
+        state: i64,
+        value: i64,
+    ) -> Result<Option<i64>> {
         let (mut copy, mut flag) = (0, 0);
         let [object, key, state, value] = [self.handle(kind, object), key.0.into(), state, value].map(Pass::Value);
         self.call_checked("attribute copy", &[object, key, state, value, cell(&mut copy), cell(&mut flag)])?;
@@ -120,7 +132,14 @@ impl Callback {
     }
 
     /// `MPI_Comm_delete_attr_function` and its like.
-    pub(crate) fn delete_attribute(self, kind: Kind, object: Handle, key: Handle, state: i64, value: i64) -> Result<()> {
+    pub(crate) fn delete_attribute(
+        self,
+        kind: Kind,
+        object: Handle,
+        key: Handle,
+        state: i64,
+        value: i64,
+    ) -> Result<()> {
         self.call_checked("attribute delete", &[self.handle(kind, object), key.0.into(), value, state].map(Pass::Value))
     }
 
@@ -147,7 +166,15 @@ impl Callback {
     ///
     /// # Safety
     /// The buffers hold what the standard says, and `count` is at most [`Self::largest_count`].
-    pub unsafe fn convert(self, user: *mut u8, datatype: Handle, count: usize, file: *mut u8, position: i64, state: usize) -> Result<()> {
+    pub unsafe fn convert(
+        self,
+        user: *mut u8,
+        datatype: Handle,
+        count: usize,
+        file: *mut u8,
+        position: i64,
+        state: usize,
+    ) -> Result<()> {
         let [user, file] = [user as usize, file as usize].map(Pass::Pointer);
         let [datatype, count, position, state] =
             [self.handle(Kind::Datatype, datatype), count as i64, position, state as i64].map(Pass::Value);

@@ -215,7 +215,7 @@ pub struct Owned<T> {
 impl<T: Object> Decode<Place> for Owned<T> {
     fn decode(place: Place) -> Result<Self> {
         let handle = place.read(0)?.handle();
-        Ok(Self { place, handle, object: lookup(handle)?.clone() })
+        Ok(Self { place, handle, object: lookup::<T>(handle)?.clone() })
     }
 }
 

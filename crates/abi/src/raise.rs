@@ -19,7 +19,10 @@ thread_local! {
 
 /// The message of this thread's latest error, if it had this code.
 pub(crate) fn latest_message(code: i32) -> Option<String> {
-    LATEST.try_with(|latest| Some(latest.borrow().clone()).filter(|latest| latest.0 == code && code != 0)).ok()?.map(|latest| latest.1)
+    LATEST
+        .try_with(|latest| Some(latest.borrow().clone()).filter(|latest| latest.0 == code && code != 0))
+        .ok()?
+        .map(|latest| latest.1)
 }
 
 /// The handler cell of an object that has one.

@@ -11,6 +11,7 @@ pub mod handle;
 pub mod ids;
 pub mod op;
 pub mod info;
+pub mod status;
 pub mod topology;
 
 pub use error::{Class, Error, Result};

@@ -7,7 +7,9 @@ use crate::{Flavor, camel_case, join, shims};
 
 pub fn generate(flavor: Flavor, functions: &Functions) -> String {
     let mut out = String::new();
-    for procedure in procedures::all().filter(|procedure| procedure.converts_a_handle() || functions.of(procedure).is_some()) {
+    for procedure in
+        procedures::all().filter(|procedure| procedure.converts_a_handle() || functions.of(procedure).is_some())
+    {
         for (name, large) in procedure.c_names(flavor) {
             let parameters = procedure.parameters.iter().filter(|p| p.is_in_c(large) && p.kind.name != "varargs");
             let parameters = join(parameters.map(|p| format!("_{}: {}", p.name, rust_type(p, flavor, large))));

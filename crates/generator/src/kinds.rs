@@ -92,8 +92,10 @@ impl Kind {
             "assert" => constant("Assert"),
             "keyval" => constant("Keyval"),
             "lock" => constant("Locktype"),
-            "bind" | "combiner" | "comparison" | "darg" | "distribution" | "error" | "index" | "order" | "pvar_class"
-            | "scope" | "seek" | "split" | "thread" | "topology" | "typeclass" | "verbosity" => constant("Arg"),
+            "bind" | "combiner" | "comparison" | "darg" | "distribution" | "error" | "index" | "order"
+            | "pvar_class" | "scope" | "seek" | "split" | "thread" | "topology" | "typeclass" | "verbosity" => {
+                constant("Arg")
+            }
             "safety" => Self { c: ["MPI_T_cb_safety"; 2], ..constant("Arg") },
             "ordering" => Self { c: ["MPI_T_source_order"; 2], ..constant("Arg") },
             "logical" => plain(Form::Logical, Width::Int, "int"),
@@ -103,7 +105,9 @@ impl Kind {
             "pvar" => Self { domain: name, ..tool("MPI_T_pvar_handle") },
             "pvar_session" => tool("MPI_T_pvar_session"),
             "registration" => tool("MPI_T_event_registration"),
-            "buffer" | "truth" => Self { domain: "buffer", class: "Buffer", ..plain(Form::Buffer, Width::Long, "void") },
+            "buffer" | "truth" => {
+                Self { domain: "buffer", class: "Buffer", ..plain(Form::Buffer, Width::Long, "void") }
+            }
             "pointer" => word(Form::Pointer, Width::Long),
             "attached" => Self { domain: "buffer", ..word(Form::Pointer, Width::Long) },
             "state" => word(Form::State, Width::Long),

@@ -38,7 +38,8 @@ pub fn generate(functions: &Functions) -> String {
     let (mut out, mut descriptions) = (String::new(), Descriptions::default());
     for (procedure, function) in functions.implemented() {
         let name = procedure.name.to_lowercase();
-        let parameters = join(passed(procedure).map(|parameter| format!("{}_: {}", parameter.name, raw_type(parameter))));
+        let parameters =
+            join(passed(procedure).map(|parameter| format!("{}_: {}", parameter.name, raw_type(parameter))));
         let arguments = join(passed(procedure).map(|parameter| format!("{}_", parameter.name)));
         if let Returns::Value(result) = &procedure.returns {
             let result = if result.kind.name == "double" { "f64" } else { "i64" };

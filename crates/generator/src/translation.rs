@@ -55,7 +55,8 @@ fn function(name: &str, from: Flavor, to: Flavor) -> String {
     let mut out = String::new();
     emit!(out, "#[inline(always)] pub fn {name}(domain: Domain, value: i64) -> i64 {{ match domain {{");
     for domain in translated() {
-        let body = if matches!(domain.name, "amode" | "assert") { bits(domain, from, to) } else { values(domain, from, to) };
+        let body =
+            if matches!(domain.name, "amode" | "assert") { bits(domain, from, to) } else { values(domain, from, to) };
         emit!(out, "    Domain::{} => {body},", camel_case(domain.name));
     }
     emit!(out, "    Domain::Plain | Domain::Index => value,\n}} }}");
@@ -81,7 +82,8 @@ fn values(domain: &Domain, from: Flavor, to: Flavor) -> String {
     if to == Flavor::Standard {
         // A value that means nothing to the caller must not be taken for a constant of the standard ABI.
         let standard: HashSet<_> = domain.constants.iter().map(constants::Constant::standard).collect();
-        let mut strays: Vec<_> = standard.into_iter().filter(|&value| pairs.iter().all(|pair| pair.0 != value)).collect();
+        let mut strays: Vec<_> =
+            standard.into_iter().filter(|&value| pairs.iter().all(|pair| pair.0 != value)).collect();
         strays.sort_unstable();
         arms.extend(strays.into_iter().map(|value| format!("{value} => INVALID")));
     }

@@ -22,7 +22,8 @@ impl Options {
     pub fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Self> {
         let (mut prefix, mut profile, mut abis) = (None, "release".to_owned(), Vec::new());
         while let Some(argument) = arguments.next() {
-            let (option, attached) = argument.split_once('=').map_or((&*argument, None), |(a, b)| (a, Some(b.to_owned())));
+            let (option, attached) =
+                argument.split_once('=').map_or((&*argument, None), |(a, b)| (a, Some(b.to_owned())));
             let value = || attached.or_else(|| arguments.next()).ok_or(format!("{option} needs a value"));
             match option {
                 "--prefix" => prefix = Some(value()?.into()),

@@ -38,7 +38,9 @@ pub fn abi_get_version(caller: &'static Caller) -> (i32, i32) {
 }
 
 pub fn abi_get_info() -> Arc<Info> {
-    Arc::new(["mpi_aint_size", "mpi_count_size", "mpi_offset_size"].map(|key| (key, size_of::<i64>())).into_iter().collect())
+    Arc::new(
+        ["mpi_aint_size", "mpi_count_size", "mpi_offset_size"].map(|key| (key, size_of::<i64>())).into_iter().collect(),
+    )
 }
 
 /// The sizes of Fortran's types are fixed: the defaults of every compiler on the supported platforms.
