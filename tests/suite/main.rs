@@ -1,0 +1,3 @@
+//! Tests of an installed Rankwire. `docs/testing.md` says how to run and add them.
+
+mod programs;
