@@ -22,6 +22,7 @@ pub use self::predefined::{Family, Kind, Predefined, values};
 pub use self::recipe::{Recipe, Step};
 use self::signature::{Signature, Unit};
 use self::typemap::TypeMap;
+use crate::attribute::Attributes;
 use crate::handle::Handle;
 use crate::{Result, ensure, error};
 
@@ -37,11 +38,12 @@ pub struct Datatype {
     signature: Signature,
     /// Set by `commit`.
     layout: OnceLock<Arc<Layout>>,
-    recipe: Arc<Recipe>,
+    recipe: Recipe,
     counts: Counts,
     depth: u32,
     handle: AtomicU32,
     name: Mutex<Option<String>>,
+    attributes: Attributes,
 }
 
 impl Datatype {
@@ -50,22 +52,18 @@ impl Datatype {
         let depth = recipe.ingredients().iter().map(|old| old.depth + 1).max().unwrap_or(0);
         ensure!(depth <= MAX_DEPTH, Type, "datatypes cannot be nested more than {MAX_DEPTH} deep");
         let map = recipe.type_map(&mut |old| Ok(old.map.clone()))?.padded()?;
-        let signature = recipe.signature();
-        Ok(Self::assemble(map, signature, Arc::new(recipe), counts, depth))
-    }
-
-    fn assemble(map: TypeMap, signature: Signature, recipe: Arc<Recipe>, counts: Counts, depth: u32) -> Arc<Self> {
-        Arc::new(Self {
+        Ok(Arc::new(Self {
             dense_size: AtomicUsize::new(NOT_DENSE),
             map,
-            signature,
+            signature: recipe.signature(),
             layout: OnceLock::new(),
             recipe,
             counts,
             depth,
             handle: AtomicU32::new(0),
             name: Mutex::new(None),
-        })
+            attributes: Attributes::new(),
+        }))
     }
 
     /// The named datatype with one of [`values`]. Each is made when first used.
@@ -92,21 +90,11 @@ impl Datatype {
 
     /// What `MPI_Type_dup` makes, attributes aside.
     pub fn duplicate(self: &Arc<Self>) -> Result<Arc<Self>> {
-        Ok(Self::new(Recipe::Dup(self.clone()), Counts::Int)?.committed_like(self))
-    }
-
-    /// A new object made by the same recipe, as `MPI_Type_get_contents` and `MPI_File_get_view` hand out.
-    pub fn equivalent(&self) -> Arc<Self> {
-        let copy =
-            Self::assemble(self.map.clone(), self.signature.clone(), self.recipe.clone(), self.counts, self.depth);
-        copy.committed_like(self)
-    }
-
-    fn committed_like(self: Arc<Self>, model: &Self) -> Arc<Self> {
-        if model.layout.get().is_some() {
-            self.commit();
+        let duplicate = Self::new(Recipe::Dup(self.clone()), Counts::Int)?;
+        if self.layout.get().is_some() {
+            duplicate.commit();
         }
-        self
+        Ok(duplicate)
     }
 
     pub fn commit(&self) {
@@ -238,6 +226,10 @@ impl Datatype {
 
     pub fn set_handle(&self, handle: Handle) {
         self.handle.store(handle.0, Relaxed);
+    }
+
+    pub fn attributes(&self) -> &Attributes {
+        &self.attributes
     }
 
     pub fn name(&self) -> String {
