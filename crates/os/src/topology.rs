@@ -114,6 +114,34 @@ impl Mask {
     }
 }
 
+/// Where a process's memory comes from, if not from wherever it first touches it.
+pub struct MemoryPolicy {
+    mode: libc::c_int,
+    nodes: Mask,
+}
+
+impl MemoryPolicy {
+    /// Only from the NUMA nodes of `cpus`, or from each of them in turn. `None` if the kernel knows no such nodes.
+    pub fn near(cpus: &[u32], interleave: bool) -> Option<Self> {
+        let read = |file: String| parse_list(&fs::read_to_string(format!("/sys/devices/system/node/{file}")).ok()?);
+        let mut nodes = read("has_memory".into())?;
+        nodes.retain(|node| {
+            read(format!("node{node}/cpulist")).is_some_and(|own| cpus.iter().any(|cpu| own.contains(cpu)))
+        });
+        let mode = if interleave { libc::MPOL_INTERLEAVE } else { libc::MPOL_BIND };
+        (!nodes.is_empty()).then(|| Self { mode, nodes: Mask::new(&nodes) })
+    }
+
+    /// Safe between `fork` and `exec`.
+    pub fn apply(&self) -> io::Result<()> {
+        // The kernel reads one bit fewer than it is told.
+        let bits = self.nodes.0.len() * WORD as usize + 1;
+        // SAFETY: the mask is readable for that many bits.
+        let result = unsafe { libc::syscall(libc::SYS_set_mempolicy, self.mode, self.nodes.0.as_ptr(), bits) };
+        if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+}
+
 /// How many threads can run at once, given the affinity mask and any cgroup's CPU quota.
 pub fn parallelism() -> u32 {
     std::thread::available_parallelism().map_or(1, |count| count.get() as u32)

@@ -1,0 +1,310 @@
+//! The daemons directly below this one: starting them, relaying for them, and noticing their loss.
+
+use std::io::{PipeReader, Read};
+use std::ops::Range;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use rankwire_job::control::VERSION;
+use rankwire_job::{Context, Result, fail, frame};
+use rankwire_os::poll::{Wait, set_nonblocking};
+use rankwire_os::process::{self, Exit, Setup};
+use rankwire_os::signal::*;
+
+use super::link::Link;
+use super::{MISSED_HEARTBEATS, agent};
+use crate::protocol::{Agent, CHUNK, Down, Order, Report, Subtree, Up};
+
+/// A daemon's first line starts so, and ends with its version. Whatever a login script prints comes before it.
+const BANNER: &str = "rankwire daemon ";
+
+/// How many agents may be logging in at once.
+const CONCURRENT_STARTS: usize = 128;
+
+/// How long daemons and their agents have to end, once told to.
+const FAREWELL: Duration = Duration::from_secs(10);
+
+/// How long an agent has to end, and so to say why, once its link has closed.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+pub fn banner() -> String {
+    format!("\n{BANNER}{VERSION}\n")
+}
+
+pub struct Tree {
+    subtree: Subtree,
+    children: Vec<Child>,
+    /// The terminal's process group. Agents run in it, so that they can ask for a password.
+    foreground: Option<u32>,
+    stopping: Option<Instant>,
+    pub reports: Vec<Report>,
+}
+
+struct Child {
+    /// Its own number, then those of the daemons below it.
+    numbers: Range<u32>,
+    state: State,
+    link: Option<Link>,
+    agent: Option<RunningAgent>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Queued,
+    Starting {
+        until: Instant,
+    },
+    Up,
+    /// The link has closed, and the agent may yet say why.
+    Closed {
+        was_up: bool,
+        until: Instant,
+    },
+    Gone,
+}
+
+struct RunningAgent {
+    pid: u32,
+    errors: Option<PipeReader>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    Link(usize),
+    AgentErrors(usize),
+}
+
+/// Splits `numbers` into at most `fanout` runs of nearly equal length.
+fn branches(numbers: Range<u32>, fanout: u32) -> impl Iterator<Item = Range<u32>> {
+    let (total, count) = (numbers.len() as u64, u64::from(fanout).min(numbers.len() as u64));
+    let start = move |branch| numbers.start + (branch * total / count) as u32;
+    (0..count).map(move |branch| start(branch)..start(branch + 1))
+}
+
+impl Tree {
+    pub fn new(subtree: Subtree, foreground: Option<u32>) -> Self {
+        let below = subtree.first.saturating_add(1)..subtree.first.saturating_add(subtree.logins.len() as u32);
+        let child = |numbers| Child { numbers, state: State::Queued, link: None, agent: None };
+        let children = branches(below, subtree.method.fanout).map(child).collect();
+        Self { subtree, children, foreground, stopping: None, reports: Vec::new() }
+    }
+
+    pub fn watch<'a>(&'a self, wait: &mut Wait<'a, super::Event>) {
+        for (index, child) in self.children.iter().enumerate() {
+            if let Some(errors) = child.agent.as_ref().and_then(|agent| agent.errors.as_ref()) {
+                wait.readable(errors, super::Event::Tree(Event::AgentErrors(index)));
+            }
+            if let Some(link) = &child.link {
+                link.watch(wait, super::Event::Tree(Event::Link(index)));
+            }
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let of_child = |child: &Child| match child.state {
+            State::Starting { until } | State::Closed { until, .. } => Some(until),
+            _ => None,
+        };
+        self.children.iter().filter_map(of_child).chain(self.stopping.filter(|_| !self.is_gone())).min()
+    }
+
+    /// Starts queued daemons, gives up on late ones, and sends what is waiting.
+    pub fn advance(&mut self) {
+        let mut starting = self.children.iter().filter(|child| matches!(child.state, State::Starting { .. })).count();
+        for index in 0..self.children.len() {
+            match self.children[index].state {
+                State::Queued if starting < CONCURRENT_STARTS => match self.start(index) {
+                    Ok(()) => starting += 1,
+                    Err(error) => self.lose(index, error),
+                },
+                State::Starting { until } if until <= Instant::now() => {
+                    let seconds = self.subtree.method.launch_timeout.as_secs_f64();
+                    self.lose(index, format_args!("no answer within {seconds} s (the setting \"launch_timeout\")"));
+                }
+                State::Closed { until, .. } if until <= Instant::now() => self.lose(index, "the connection closed"),
+                _ => {}
+            }
+            self.children[index].link.as_mut().map(Link::flush);
+        }
+    }
+
+    fn start(&mut self, index: usize) -> Result<()> {
+        let subtree = self.subtree_of(index);
+        let Agent::Shell(words) = &subtree.method.agent;
+        let mut command = agent::shell_command(words, &subtree.logins[0], &subtree.method.program)?;
+        let (ours, theirs) = UnixStream::pair()?;
+        command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
+        let agent = self.run_agent(command)?;
+        let child = &mut self.children[index];
+        child.agent = Some(agent);
+        child.state = State::Starting { until: Instant::now() + subtree.method.launch_timeout };
+        child.link.insert(Link::new(ours, None)?).send(&Down { to: Some(subtree.first), order: Order::Start(subtree) });
+        Ok(())
+    }
+
+    fn run_agent(&self, mut command: Command) -> Result<RunningAgent> {
+        let (errors, writer) = std::io::pipe()?;
+        set_nonblocking(&errors)?;
+        command.stderr(writer);
+        let name = command.get_program().display().to_string();
+        // Keys pressed at the terminal are for mpirun, which needs the link to pass them on.
+        let setup = Setup { group: self.foreground, blocked: &[SIGINT, SIGQUIT, SIGTSTP, SIGHUP], ..Setup::default() };
+        let pid = process::start(command, setup).context(format_args!("cannot run {name}"))?;
+        Ok(RunningAgent { pid, errors: Some(errors) })
+    }
+
+    fn subtree_of(&self, index: usize) -> Subtree {
+        let numbers = &self.children[index].numbers;
+        let logins = self.subtree.logins[(numbers.start - self.subtree.first) as usize..][..numbers.len()].to_vec();
+        Subtree { first: numbers.start, logins, method: self.subtree.method.clone() }
+    }
+
+    pub fn handle(&mut self, event: Event, parent: &mut Link) {
+        match event {
+            Event::AgentErrors(index) => self.relay_errors(index),
+            Event::Link(index) => {
+                if let Err(error) = self.children[index].relay(parent) {
+                    self.lose(index, error);
+                }
+            }
+        }
+    }
+
+    fn relay_errors(&mut self, index: usize) {
+        if let Some(agent) = &mut self.children[index].agent {
+            self.reports.extend(agent.remarks());
+        }
+    }
+
+    pub fn child_ended(&mut self, pid: u32, exit: Exit, parent: &mut Link) {
+        let ran_it = |child: &Child| child.agent.as_ref().is_some_and(|agent| agent.pid == pid);
+        let Some(index) = self.children.iter().position(ran_it) else { return };
+        self.handle(Event::Link(index), parent);
+        self.relay_errors(index);
+        self.children[index].agent = None;
+        self.lose(index, describe_agent(exit));
+    }
+
+    pub fn pass_down(&mut self, down: &Down) {
+        let children = match down.to {
+            None => &mut self.children[..],
+            Some(to) => {
+                let after = self.children.partition_point(|child| child.numbers.start <= to);
+                &mut self.children[after.saturating_sub(1)..after]
+            }
+        };
+        let mut encoded = None;
+        for link in children.iter_mut().filter_map(|child| child.link.as_mut()) {
+            link.send_bytes(encoded.get_or_insert_with(|| frame::encode(down)));
+        }
+    }
+
+    pub fn beat(&mut self) {
+        for index in 0..self.children.len() {
+            let Child { state: State::Up, link: Some(link), .. } = &mut self.children[index] else { continue };
+            link.send(&Down { to: None, order: Order::Heartbeat });
+            link.flush();
+            link.silence += 1;
+            if link.silence > MISSED_HEARTBEATS {
+                let seconds = self.subtree.method.host_timeout.as_secs_f64();
+                self.lose(index, format_args!("it has been silent for {seconds} s (the setting \"host_timeout\")"));
+            }
+        }
+    }
+
+    /// Stops waiting for daemons that are not up. Those that are have been sent the order.
+    pub fn shut_down(&mut self) {
+        self.stopping = Some(Instant::now() + FAREWELL);
+        self.children.iter_mut().filter(|child| child.state != State::Up).for_each(Child::abandon);
+    }
+
+    pub fn is_gone(&self) -> bool {
+        let late = self.stopping.is_some_and(|until| until <= Instant::now());
+        late || self.children.iter().all(|child| child.state == State::Gone)
+    }
+
+    fn lose(&mut self, index: usize, why: impl std::fmt::Display) {
+        let child = &mut self.children[index];
+        let host = &self.subtree.logins[(child.numbers.start - self.subtree.first) as usize].host;
+        let reason = match child.state {
+            State::Gone => return,
+            State::Up | State::Closed { was_up: true, .. } => format!("lost the host {host}: {why}"),
+            _ => format!("cannot start the daemon on {host}: {why}"),
+        };
+        child.abandon();
+        if self.stopping.is_none() {
+            self.reports.push(Report::Failed { status: 1, reason });
+        }
+    }
+}
+
+fn describe_agent(exit: Exit) -> String {
+    match exit {
+        Exit::Status(127) => "the agent exited with status 127; is Rankwire installed at the same path there?".into(),
+        Exit::Status(status) => format!("the agent exited with status {status}"),
+        Exit::Signal(signal) => format!("the agent was killed by {signal}"),
+    }
+}
+
+impl Child {
+    fn relay(&mut self, parent: &mut Link) -> Result<()> {
+        let Some(link) = &mut self.link else { return Ok(()) };
+        let open = link.fill();
+        while self.state != State::Up
+            && let Some(line) = link.next_line()
+        {
+            match line.strip_prefix(BANNER).map(str::trim) {
+                Some(VERSION) => self.state = State::Up,
+                Some(version) => fail!("it has Rankwire {version}, but this is {VERSION}"),
+                None => {}
+            }
+        }
+        while self.state == State::Up
+            && let Some(up) = link.next_message::<Up>()?
+        {
+            if !self.numbers.contains(&up.from) {
+                fail!("it speaks for a daemon that is not below it");
+            } else if !matches!(up.report, Report::Heartbeat) {
+                parent.send(&up);
+            }
+        }
+        if !open {
+            self.link = None;
+            self.state = State::Closed { was_up: self.state == State::Up, until: Instant::now() + LAST_WORDS };
+        }
+        Ok(())
+    }
+
+    fn abandon(&mut self) {
+        (self.state, self.link) = (State::Gone, None);
+        if let Some(agent) = self.agent.take() {
+            SIGKILL.send_to(agent.pid);
+        }
+    }
+}
+
+impl RunningAgent {
+    /// What it has printed since the last call.
+    fn remarks(&mut self) -> Option<Report> {
+        let mut bytes = Vec::new();
+        if self.errors.as_ref()?.take(CHUNK as u64).read_to_end(&mut bytes).is_ok_and(|count| count < CHUNK) {
+            self.errors = None;
+        }
+        let text = String::from_utf8_lossy(&bytes).replace('\r', "");
+        (!text.trim().is_empty()).then(|| Report::Remark(text.trim_end().into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::branches;
+
+    #[test]
+    fn branches_cover_every_daemon_once() {
+        assert_eq!(branches(1..11, 3).collect::<Vec<_>>(), [1..4, 4..7, 7..11]);
+        assert_eq!(branches(5..7, u32::MAX).collect::<Vec<_>>(), [5..6, 6..7]);
+        assert_eq!(branches(1..1, 32).count(), 0);
+    }
+}

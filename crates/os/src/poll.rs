@@ -1,0 +1,77 @@
+//! Waiting for descriptors.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use rustix::event::{self, PollFd, PollFlags, Timespec, epoll};
+use rustix::io::Errno;
+
+/// One wait for a few descriptors, each known by a label.
+pub struct Wait<'a, Label> {
+    files: Vec<PollFd<'a>>,
+    labels: Vec<Label>,
+}
+
+impl<Label> Default for Wait<'_, Label> {
+    fn default() -> Self {
+        Self { files: Vec::new(), labels: Vec::new() }
+    }
+}
+
+impl<'a, Label> Wait<'a, Label> {
+    pub fn readable(&mut self, file: &'a impl AsFd, label: Label) -> &mut Self {
+        self.add(file.as_fd(), PollFlags::IN, label)
+    }
+
+    pub fn writable(&mut self, file: &'a impl AsFd, label: Label) -> &mut Self {
+        self.add(file.as_fd(), PollFlags::OUT, label)
+    }
+
+    fn add(&mut self, file: BorrowedFd<'a>, flags: PollFlags, label: Label) -> &mut Self {
+        self.files.push(PollFd::from_borrowed_fd(file, flags));
+        self.labels.push(label);
+        self
+    }
+
+    /// The labels of those that are ready, closed or broken. There may be none before the time is up.
+    pub fn at_most(&mut self, time: Option<Duration>) -> io::Result<Vec<Label>> {
+        match event::poll(&mut self.files, time.and_then(|time| Timespec::try_from(time).ok()).as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let all = self.files.drain(..).zip(self.labels.drain(..));
+        Ok(all.filter(|(file, _)| !file.revents().is_empty()).map(|(_, label)| label).collect())
+    }
+}
+
+/// Many descriptors that are watched for input at a cost that does not grow with their number. The set itself is
+/// readable while any of them is. A descriptor leaves the set when it and all its copies are closed.
+pub struct Watchlist(OwnedFd);
+
+impl Watchlist {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(epoll::create(epoll::CreateFlags::CLOEXEC)?))
+    }
+
+    pub fn add(&self, file: impl AsFd, key: u64) -> io::Result<()> {
+        Ok(epoll::add(&self.0, file, epoll::EventData::new_u64(key), epoll::EventFlags::IN)?)
+    }
+
+    /// The keys of some that are readable now. Those that stay readable take turns.
+    pub fn ready(&self) -> io::Result<Vec<u64>> {
+        let mut events = [std::mem::MaybeUninit::<epoll::Event>::uninit(); 64];
+        let (ready, _) = epoll::wait(&self.0, &mut events, Some(&Timespec::default()))?;
+        Ok(ready.iter().map(|event| event.data.u64()).collect())
+    }
+}
+
+impl AsFd for Watchlist {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+pub fn set_nonblocking(file: impl AsFd) -> io::Result<()> {
+    Ok(rustix::io::ioctl_fionbio(file, true)?)
+}
