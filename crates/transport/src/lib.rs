@@ -1,1 +1,9 @@
 //! Moving packets between two processes, knowing nothing of MPI.
+//!
+//! A transport delivers the packets from one endpoint to another reliably and in order. It never blocks: a send takes
+//! as much of a payload as it has room for, and the caller offers the rest later.
+
+mod packet;
+pub mod shm;
+
+pub use packet::{GRAIN, Header, Payload, Peer};

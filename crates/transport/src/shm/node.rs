@@ -1,0 +1,66 @@
+//! Which peers share memory with this process, and where each of them sits.
+
+use super::presence::Presence;
+use super::segment::Segment;
+use crate::Peer;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+pub struct Node {
+    pub(super) segment: Arc<Segment>,
+    /// In ascending order. A member's place here is its place in the segment.
+    members: Box<[Peer]>,
+    pub(super) me: u32,
+    /// Whether heavy fences miss this process, so that it must fence by itself.
+    pub(super) fences: bool,
+    pub(super) crowded: bool,
+}
+
+/// How to reach a peer.
+pub(super) struct Neighbour {
+    pub segment: Arc<Segment>,
+    pub member: u32,
+    /// The number of our lane in its area.
+    pub slot_there: u32,
+    /// The number of its lane in our area.
+    pub slot_here: u32,
+}
+
+impl Node {
+    /// All `members`, listed in ascending order, pass the same file. They are `crowded` if they outnumber their CPUs.
+    pub fn join(file: OwnedFd, members: &[Peer], me: Peer, crowded: bool) -> io::Result<Self> {
+        let me = members.binary_search(&me).expect("a process is a member of its node") as u32;
+        let segment = Arc::new(Segment::attach(file, members.len())?);
+        let fences = !rankwire_os::fence::heavy_is_allowed();
+        if fences {
+            segment.presence(me).alarm().demand_fences();
+        }
+        Ok(Self { segment, members: members.into(), me, fences, crowded })
+    }
+
+    #[inline]
+    pub fn presence(&self) -> &Presence {
+        self.segment.presence(self.me)
+    }
+
+    pub fn reaches(&self, peer: Peer) -> bool {
+        self.neighbour(peer).is_some()
+    }
+
+    /// Visits what every other process on the node shows.
+    pub fn for_each_other(&self, visit: impl FnMut(&Presence)) {
+        let others = (0..self.members.len() as u32).filter(|&member| member != self.me);
+        others.map(|member| self.segment.presence(member)).for_each(visit);
+    }
+
+    pub(super) fn neighbour(&self, peer: Peer) -> Option<Neighbour> {
+        let member = self.members.binary_search(&peer).ok()? as u32;
+        Some(Neighbour { segment: self.segment.clone(), member, slot_there: self.me, slot_here: member })
+    }
+
+    /// Who writes to the lane with this number in our area.
+    pub(super) fn writer_of(&self, slot: u32) -> Peer {
+        self.members[slot as usize]
+    }
+}
