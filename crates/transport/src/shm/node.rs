@@ -48,10 +48,9 @@ impl Node {
         self.neighbour(peer).is_some()
     }
 
-    /// Visits what every other process on the node shows.
-    pub fn for_each_other(&self, visit: impl FnMut(&Presence)) {
-        let others = (0..self.members.len() as u32).filter(|&member| member != self.me);
-        others.map(|member| self.segment.presence(member)).for_each(visit);
+    /// Visits what every process on the node shows, this one included.
+    pub fn for_each_presence(&self, visit: impl FnMut(&Presence)) {
+        (0..self.members.len() as u32).map(|member| self.segment.presence(member)).for_each(visit);
     }
 
     pub(super) fn neighbour(&self, peer: Peer) -> Option<Neighbour> {

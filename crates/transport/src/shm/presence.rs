@@ -3,7 +3,7 @@
 use super::CHANNELS;
 use super::alarm::{Alarm, Ticket};
 use rankwire_os::futex;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
@@ -16,25 +16,31 @@ struct Apart<T>(T);
 pub struct Presence {
     /// Read after every send, and written only around a sleep.
     alarm: Apart<Alarm>,
-    attendance: Apart<Attendance>,
+    /// The channels that the progress thread is asked to serve.
+    summons: Apart<AtomicU32>,
     channels: [Apart<Activity>; CHANNELS],
 }
 
-#[repr(C)]
-struct Attendance {
-    waiters: AtomicU32,
-    summoned: AtomicU32,
-}
-
-/// Hints about one channel, written under its lock. Peers read them only once they have waited for a while.
+/// Hints about one channel. Peers read them only once they have waited for a while.
 #[repr(C)]
 pub struct Activity {
     /// It has things to do that need only its own attention.
     pub working: AtomicBool,
     /// A packet might find a receive that waits for it.
     pub listening: AtomicBool,
-    /// Changes whenever one of the program's threads polls the channel.
-    pub polls: AtomicU32,
+    /// One of the program's threads is waiting on it.
+    pub attended: AtomicBool,
+    /// Changes whenever one of the program's threads has waited on it or tested it.
+    pub visits: AtomicU32,
+}
+
+impl Activity {
+    /// Ends a visit. Threads may race here; a wrong hint costs at most a needless or a late summons.
+    #[inline(always)]
+    pub fn leave(&self) {
+        self.attended.store(false, Relaxed);
+        self.visits.store(self.visits.load(Relaxed).wrapping_add(1), Relaxed);
+    }
 }
 
 impl Presence {
@@ -66,32 +72,29 @@ impl Presence {
         }
     }
 
-    /// Counts a thread of the program that has settled down to wait, and so advances everything.
-    pub fn begin_waiting(&self) {
-        self.attendance.0.waiters.fetch_add(1, Relaxed);
-    }
-
-    pub fn end_waiting(&self) {
-        self.attendance.0.waiters.fetch_sub(1, Relaxed);
-    }
-
-    pub fn is_attended(&self) -> bool {
-        self.attendance.0.waiters.load(Relaxed) != 0
-    }
-
-    /// Wakes the progress thread.
-    pub fn summon(&self) {
-        let summoned = &self.attendance.0.summoned;
-        if summoned.swap(1, SeqCst) == 0 {
-            futex::wake_all(summoned);
+    /// Wakes the progress thread to serve a channel.
+    pub fn summon(&self, channel: usize) {
+        if self.summons.0.fetch_or(1 << channel, SeqCst) == 0 {
+            futex::wake_all(&self.summons.0);
+            // It may be asleep on the alarm instead, over work that it has taken on already.
+            self.alarm().wake(u8::MAX);
         }
     }
 
-    /// Where the progress thread sleeps.
-    pub fn await_summons(&self) {
-        let summoned = &self.attendance.0.summoned;
-        while summoned.swap(0, AcqRel) == 0 {
-            futex::wait(summoned, 0, None);
+    pub fn is_summoned(&self) -> bool {
+        self.summons.0.load(SeqCst) != 0
+    }
+
+    /// The mask of the channels for which the progress thread was summoned since it last asked.
+    pub fn take_summons(&self) -> u8 {
+        if self.is_summoned() { self.summons.0.swap(0, SeqCst) as u8 } else { 0 }
+    }
+
+    /// Sleeps until there is a summons, and takes it.
+    pub fn await_summons(&self) -> u8 {
+        while !self.is_summoned() {
+            futex::wait(&self.summons.0, 0, None);
         }
+        self.take_summons()
     }
 }

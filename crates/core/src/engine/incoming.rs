@@ -1,0 +1,223 @@
+//! The receiver's side of the protocol.
+
+use super::channel::Channel;
+use super::envelope::{Key, Pattern};
+use super::links::Packet;
+use super::operation::{Slot, Work};
+use super::process;
+use super::sink::Sink;
+use super::wire::{Kind, NO_TOKEN};
+use crate::PeerId;
+use crate::status::Status;
+use rankwire_data::{Buffer, copy};
+use rankwire_transport::Header;
+use smallvec::SmallVec;
+use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What an unexpected message costs besides its bytes: an operation, a place in the queue, and the allocator's share.
+const OVERHEAD: usize = 256;
+/// A peer may always have this much unexpected data here, so that one flood does not stop another's small sends.
+const ALLOWANCE: usize = 256 << 10;
+
+/// What the packet that opens a message says.
+#[derive(Clone, Copy)]
+pub(super) struct Opening {
+    pub from: PeerId,
+    pub token: Slot,
+    envelope: Key,
+    size: usize,
+    eager: usize,
+}
+
+pub struct Arrival {
+    pub(super) opening: Opening,
+    /// As much of the eager part as has come.
+    stash: SmallVec<[u8; 32]>,
+    /// A matched probe has taken it out of the queue.
+    pub reserved: bool,
+}
+
+pub struct Receiving {
+    sink: Sink,
+    envelope: Key,
+    size: usize,
+    received: usize,
+    /// How much the sender will send, which is less than `size` if the buffer is too short.
+    end: usize,
+}
+
+impl Arrival {
+    fn append(&mut self, bytes: &[u8]) {
+        let filled = self.stash.len();
+        self.stash.reserve(bytes.len());
+        // SAFETY: there is room for the bytes, and they are initialised before the length includes them.
+        unsafe {
+            copy::bytes(bytes.as_ptr(), self.stash.as_mut_ptr().add(filled), bytes.len());
+            self.stash.set_len(filled + bytes.len());
+        }
+    }
+
+    fn status(&self) -> Status {
+        self.opening.envelope.status(self.opening.size)
+    }
+}
+
+impl Channel {
+    /// Starts a receive.
+    #[inline(always)]
+    pub fn receive(&mut self, pattern: Pattern, sink: impl Into<Sink>) -> Slot {
+        let (pattern, sink) = (Key::from(pattern), sink.into());
+        if !self.unexpected.is_empty()
+            && let Some(node) = self.unexpected.find(pattern)
+        {
+            let slot = self.unexpected.remove(node);
+            self.accept(slot, sink);
+            return slot;
+        }
+        self.activity.listening.store(true, Relaxed);
+        let node = self.posted.push(pattern, self.operations.next_slot());
+        self.operations.insert(Work::Posted(sink, node))
+    }
+
+    /// The short way of a blocking receive: polls for a little while, and takes the next packet straight into the
+    /// buffer if that is the whole answer. Nothing has happened if this gives `None`.
+    #[inline(always)]
+    pub fn receive_directly(&mut self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Status> {
+        if !self.posted.is_empty() || !self.unexpected.is_empty() || !self.backlog.is_empty() {
+            return None;
+        }
+        // SAFETY: the packet is released or dropped right here.
+        let packet = (0..polls).find_map(|_| unsafe { self.links.peek() })?;
+        let (header, bytes) = (packet.header, packet.payload());
+        let whole = header.kind == Kind::Open as u8 && header.size == bytes.len() as u64;
+        if !whole || bytes.len() > buffer.len() || !Key::from(pattern).accepts(Key(header.key)) {
+            return None;
+        }
+        if header.token != NO_TOKEN {
+            self.send_control(PeerId(packet.from), Kind::Clear.header(header.token));
+        }
+        buffer.unpack(0, bytes);
+        self.links.release(packet);
+        Some(Key(header.key).status(header.size as usize))
+    }
+
+    #[inline(always)]
+    pub(super) fn on_open(&mut self, packet: &Packet, kind: Kind) {
+        let (Header { token, size, key, .. }, bytes) = (packet.header, packet.payload());
+        let (envelope, size) = (Key(key), size as usize);
+        let opening = || Opening { from: PeerId(packet.from), token, envelope, size, eager: kind.eager(size) };
+        let Some(node) = self.posted.find(envelope) else { return self.stash(opening(), bytes) };
+        let slot = self.unpost(node);
+        let Work::Posted(sink, _) = &self.operations[slot].work else { unreachable!("slot {slot} is not posted") };
+        if token == NO_TOKEN && bytes.len() == size {
+            sink.write(0, bytes);
+            let outcome = sink.outcome(envelope, size);
+            self.finish(slot, outcome);
+        } else {
+            self.begin_posted(slot, opening(), bytes);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn unpost(&mut self, node: u32) -> Slot {
+        let slot = self.posted.remove(node);
+        if self.posted.is_empty() {
+            self.activity.listening.store(false, Relaxed);
+        }
+        slot
+    }
+
+    #[inline(never)]
+    fn begin_posted(&mut self, slot: Slot, opening: Opening, bytes: &[u8]) {
+        let Work::Posted(sink, _) = self.vacate(slot) else { unreachable!("slot {slot} is not posted") };
+        if bytes.len() < opening.eager {
+            self.routes.to(opening.from).filling = slot;
+        }
+        self.begin(slot, opening, sink, bytes);
+    }
+
+    /// Takes the work out of a slot that is about to get other work.
+    fn vacate(&mut self, slot: Slot) -> Work {
+        mem::replace(&mut self.operations[slot].work, Work::Free(NO_TOKEN))
+    }
+
+    /// Joins a message, of which `bytes` have come, to a receive.
+    fn begin(&mut self, slot: Slot, opening: Opening, sink: Sink, bytes: &[u8]) {
+        let Opening { from, token, envelope, size, eager } = opening;
+        let end = size.min(sink.buffer.len()).max(eager);
+        if token != NO_TOKEN {
+            // Before copying, so that the sender can go on meanwhile.
+            self.send_control(from, Header { size: end as u64, key: [slot.into(), 0], ..Kind::Clear.header(token) });
+        }
+        sink.write(0, bytes);
+        if bytes.len() == end {
+            self.finish(slot, sink.outcome(envelope, size));
+        } else {
+            self.operations[slot].work = Work::Receiving(Receiving { sink, envelope, size, received: bytes.len(), end });
+        }
+    }
+
+    pub(super) fn on_fragment(&mut self, slot: Slot, bytes: &[u8]) {
+        match &mut self.operations[slot].work {
+            Work::Arrival(arrival) => arrival.append(bytes),
+            Work::Receiving(it) => {
+                it.sink.write(it.received, bytes);
+                it.received += bytes.len();
+                if it.received == it.end {
+                    let outcome = it.sink.outcome(it.envelope, it.size);
+                    self.finish(slot, outcome);
+                }
+            }
+            _ => unreachable!("slot {slot} expects no bytes"),
+        }
+    }
+
+    /// Keeps a message that no receive has asked for, and slows its sender if there are too many.
+    #[inline(never)]
+    fn stash(&mut self, opening: Opening, bytes: &[u8]) {
+        let mut arrival = Arrival { opening, stash: SmallVec::with_capacity(opening.eager), reserved: false };
+        arrival.append(bytes);
+        let slot = self.operations.insert(Work::Arrival(arrival));
+        self.unexpected.push(opening.envelope, slot);
+        self.news = true;
+        self.stashed += opening.eager + OVERHEAD;
+        let route = self.routes.to(opening.from);
+        route.filling = slot;
+        route.stashed += opening.eager + OVERHEAD;
+        if route.stashed > ALLOWANCE && self.stashed > process::get().unexpected_budget && !route.throttling {
+            route.throttling = true;
+            self.send_control(opening.from, Kind::Throttle.header(NO_TOKEN));
+        }
+    }
+
+    /// Takes an arrival, which has left the queue, out of its slot and off the budget.
+    pub(super) fn unstash(&mut self, slot: Slot) -> Arrival {
+        let Work::Arrival(arrival) = self.vacate(slot) else { unreachable!("slot {slot} is no arrival") };
+        let Opening { from, eager, .. } = arrival.opening;
+        self.stashed -= eager + OVERHEAD;
+        let route = self.routes.to(from);
+        route.stashed -= eager + OVERHEAD;
+        if route.throttling && (route.stashed <= ALLOWANCE / 2 || self.stashed <= process::get().unexpected_budget / 2) {
+            route.throttling = false;
+            self.send_control(from, Kind::Resume.header(NO_TOKEN));
+        }
+        arrival
+    }
+
+    /// Turns an arrival that has left the queue into a receive, in the same slot.
+    #[inline(never)]
+    pub fn accept(&mut self, slot: Slot, sink: Sink) {
+        let arrival = self.unstash(slot);
+        self.begin(slot, arrival.opening, sink, &arrival.stash);
+    }
+
+    /// The message that a receive would take now. If it is to `reserve` it, no other receive will.
+    pub fn probe(&mut self, pattern: Pattern, reserve: bool) -> Option<(Slot, Status)> {
+        let node = self.unexpected.find(pattern.into())?;
+        let slot = if reserve { self.unexpected.remove(node) } else { self.unexpected.item(node) };
+        let Work::Arrival(arrival) = &mut self.operations[slot].work else { unreachable!("slot {slot} is no arrival") };
+        arrival.reserved = reserve;
+        Some((slot, arrival.status()))
+    }
+}

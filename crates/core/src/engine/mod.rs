@@ -1,0 +1,35 @@
+//! Moves messages: matching, the eager and rendezvous protocols, progress and waiting.
+//!
+//! The engine knows processes, contexts and buffers, but no communicators. All its state is in a few [`channel`]s,
+//! each under its own lock; a context names its channel.
+
+mod background;
+mod cancel;
+mod channel;
+mod envelope;
+mod incoming;
+mod links;
+mod matching;
+mod operation;
+mod outgoing;
+mod process;
+mod queue;
+mod route;
+mod sink;
+mod task;
+mod transfer;
+mod wait;
+mod wire;
+
+pub(crate) use background::{start_progress_thread, stop_progress_thread};
+pub(crate) use channel::lock;
+pub use envelope::{Envelope, Pattern};
+pub(crate) use operation::{OperationId, Work};
+pub(crate) use outgoing::{Completion, Message};
+pub(crate) use process::start;
+pub use process::{crowded, me, node_of, place, wake};
+pub use sink::Combine;
+pub(crate) use task::spawn;
+pub use task::{Runs, block_on};
+pub use transfer::{Transfer, multicast, receive, receive_combined, send};
+pub(crate) use wait::{Waiter, poll, wait_for};

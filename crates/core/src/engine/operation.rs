@@ -1,0 +1,158 @@
+//! The table of a channel's unfinished and uncollected operations.
+
+use super::incoming::{Arrival, Receiving};
+use super::outgoing::Sending;
+use super::queue::NodeId;
+use super::sink::Sink;
+use super::task::Task;
+use crate::handle::Handle;
+use crate::request::{General, Persistent};
+use crate::status::Outcome;
+use crate::{ContextId, Result, ensure};
+use std::mem;
+use std::ops::{Index, IndexMut};
+
+/// A place in one channel's table.
+pub type Slot = u32;
+
+/// A channel and a slot. It fits the index of a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OperationId(pub u32);
+
+const CHANNELS: u32 = ContextId::CHANNELS as u32;
+/// The most operations that a program can have on one channel. The rest of the range is for arriving messages.
+const LIMIT: usize = (Handle::CAPACITY / CHANNELS) as usize - 1;
+
+impl OperationId {
+    #[inline(always)]
+    pub fn new(channel: usize, slot: Slot) -> Self {
+        Self(slot * CHANNELS + channel as u32)
+    }
+
+    #[inline(always)]
+    pub fn channel(self) -> usize {
+        (self.0 % CHANNELS) as usize
+    }
+
+    #[inline(always)]
+    pub fn slot(self) -> Slot {
+        self.0 / CHANNELS
+    }
+
+    /// The index for a handle.
+    #[inline(always)]
+    pub fn index(self) -> Result<u32> {
+        ensure!((self.slot() as usize) < LIMIT, NoMem, "more than {LIMIT} requests and messages are pending");
+        Ok(self.0)
+    }
+}
+
+#[repr(u8)]
+pub enum Work {
+    /// Holds the next free slot.
+    Free(Slot),
+    Done(Outcome),
+    Sending(Sending),
+    /// A receive, and its place among the posted ones.
+    Posted(Sink, NodeId),
+    Receiving(Receiving),
+    /// A message that no receive has taken.
+    Arrival(Arrival),
+    Task(Task),
+    Persistent(Persistent),
+    General(General),
+}
+
+/// Who is told when an operation is done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Watcher {
+    /// Somebody will come and look.
+    Caller,
+    Task(OperationId),
+    /// The operation is forgotten.
+    Nobody,
+}
+
+pub struct Operation {
+    pub work: Work,
+    pub watcher: Watcher,
+    /// The object on which a failure is raised.
+    pub origin: Handle,
+}
+
+pub struct Operations {
+    table: Vec<Operation>,
+    free: Slot,
+}
+
+impl Default for Operations {
+    fn default() -> Self {
+        Self { table: Vec::new(), free: Slot::MAX }
+    }
+}
+
+impl Operations {
+    /// The slot that `insert` will use.
+    #[inline(always)]
+    pub fn next_slot(&mut self) -> Slot {
+        if self.free == Slot::MAX {
+            self.grow();
+        }
+        self.free
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.free = self.table.len() as Slot;
+        self.table.push(Operation { work: Work::Free(Slot::MAX), watcher: Watcher::Caller, origin: Handle(0) });
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, work: Work) -> Slot {
+        let slot = self.next_slot();
+        let operation = &mut self.table[slot as usize];
+        let Work::Free(next) = operation.work else { unreachable!("the free list holds free slots") };
+        self.free = next;
+        // A free slot owns nothing, so the general code for dropping it can be skipped.
+        mem::forget(mem::replace(operation, Operation { work, watcher: Watcher::Caller, origin: Handle(0) }));
+        slot
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, slot: Slot) -> Work {
+        mem::replace(&mut self.table[slot as usize].work, Work::Free(mem::replace(&mut self.free, slot)))
+    }
+
+    /// Removes the operation if it is done.
+    #[inline(always)]
+    pub fn collect(&mut self, slot: Slot) -> Option<Outcome> {
+        let operation = &mut self.table[slot as usize];
+        let Work::Done(outcome) = &mut operation.work else { return None };
+        let error = outcome.error.take().map(|error| error.or_origin(operation.origin));
+        let outcome = Outcome { status: outcome.status, error };
+        // Without its error the outcome owns nothing.
+        mem::forget(self.remove(slot));
+        Some(outcome)
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, slot: Slot) -> Option<&mut Operation> {
+        self.table.get_mut(slot as usize)
+    }
+}
+
+impl Index<Slot> for Operations {
+    type Output = Operation;
+
+    #[inline(always)]
+    fn index(&self, slot: Slot) -> &Operation {
+        &self.table[slot as usize]
+    }
+}
+
+impl IndexMut<Slot> for Operations {
+    #[inline(always)]
+    fn index_mut(&mut self, slot: Slot) -> &mut Operation {
+        &mut self.table[slot as usize]
+    }
+}

@@ -1,0 +1,63 @@
+//! What all channels share: who this process is, and who is near it.
+
+use crate::{PeerId, Result, error};
+use rankwire_job::{Job, Place, settings};
+use rankwire_transport::shm::{Node, Presence};
+use std::sync::{Arc, OnceLock};
+
+pub(super) struct Process {
+    pub job: &'static Job,
+    pub node: Arc<Node>,
+    /// How many bytes of messages that no receive has asked for a channel takes before it slows their senders.
+    pub unexpected_budget: usize,
+}
+
+static PROCESS: OnceLock<Process> = OnceLock::new();
+
+/// Readies the engine. It lasts as long as the process, however often MPI is initialised and finalised.
+pub(crate) fn start(job: &'static Job) -> Result<()> {
+    if PROCESS.get().is_none() {
+        let node = job.node_memory().try_clone_to_owned();
+        let node = node.and_then(|file| Node::join(file, job.local_ranks(), job.rank(), job.crowded()));
+        let node = Arc::new(node.map_err(|cause| error!(NoMem, "cannot set up shared memory: {cause}"))?);
+        PROCESS.get_or_init(|| Process { job, node, unexpected_budget: (settings::UNEXPECTED_MIB.get() as usize) << 20 });
+    }
+    Ok(())
+}
+
+#[inline]
+pub(super) fn get() -> &'static Process {
+    PROCESS.get().expect("the engine is started before any communicator exists")
+}
+
+#[inline]
+pub(super) fn presence() -> &'static Presence {
+    get().node.presence()
+}
+
+pub fn me() -> PeerId {
+    PeerId(get().job.rank())
+}
+
+/// Whether this node has more ranks than CPUs for them.
+pub fn crowded() -> bool {
+    get().job.crowded()
+}
+
+/// The same number for the ranks of this job that run on one node.
+pub fn node_of(peer: PeerId) -> u32 {
+    get().job.node_of(peer.0)
+}
+
+/// Where on this node a rank of this job runs, if it is reached through shared memory.
+pub fn place(peer: PeerId) -> Option<Place> {
+    let Process { job, node, .. } = get();
+    let index = job.local_ranks().binary_search(&peer.0).ok().filter(|_| node.reaches(peer.0))?;
+    Some(job.place_of(index as u32))
+}
+
+/// Makes the waiting threads of this process look again. Call it after any change that no packet brought.
+#[inline]
+pub fn wake() {
+    presence().wake();
+}

@@ -1,0 +1,221 @@
+//! Waiting: spin, then yield, then sleep; and meanwhile advance what this thread can and ask peers to do the same.
+
+use super::channel::{channels_in, gate, lock, open_channels};
+use super::operation::OperationId;
+use super::{background, process, task};
+use crate::status::Outcome;
+use rankwire_transport::shm::{Activity, Ticket};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// Polls under one hold of the lock: about half a microsecond.
+const POLLS: u32 = 256;
+/// How often a thread that seems to have its CPU to itself offers it to others, to find out whether it still has.
+const BETWEEN_YIELDS: Duration = Duration::from_micros(30);
+/// A yield that found nobody else to run took 0.2 to 0.7 us, and one that did at least 1.5.
+const YIELD_TO_ANOTHER: Duration = Duration::from_nanos(1200);
+/// How long a thread stays awake with nothing to do. A sleep interrupts every rank's core and the wake-up takes some
+/// 50 us, which after this long is 5% at most.
+const AWAKE: Duration = Duration::from_millis(1);
+/// With hundreds of ranks to a CPU, one yield outlasts `AWAKE`; yet yielding is still the cheaper way to wait.
+const FEWEST_YIELDS: u32 = 8;
+/// A sleeper gets up at least this often to see whether a peer needs its progress thread woken.
+const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+
+/// Whether the latest yield ran another thread. If so, spinning only keeps from the CPU whom we are waiting for.
+static CPU_IS_SHARED: AtomicBool = AtomicBool::new(false);
+
+/// One thread's wait. Call [`Waiter::pause`] between looks at whatever is awaited.
+pub struct Waiter {
+    channel: usize,
+    /// Set once the peers have been told that the channel is attended.
+    attending: Option<&'static Activity>,
+    /// Pauses since anything happened.
+    idle: u32,
+    lull: Option<Lull>,
+}
+
+/// A stretch of time in which nothing has happened.
+struct Lull {
+    since: Instant,
+    next_yield: Duration,
+    yields: u32,
+    next_summons: Duration,
+    /// The alarm that is set, and for which channels.
+    alarm: Option<(Ticket, u8)>,
+}
+
+impl Waiter {
+    #[inline(always)]
+    pub fn on(channel: usize) -> Self {
+        Self { channel, attending: None, idle: 0, lull: None }
+    }
+
+    /// How many polls a call may spend before it sets up a wait.
+    #[inline(always)]
+    pub fn polls() -> u32 {
+        if CPU_IS_SHARED.load(Relaxed) { 1 } else { POLLS }
+    }
+
+    /// Returns when something may have changed, or after a moment.
+    #[inline(never)]
+    pub fn pause(&mut self) {
+        let gate = gate(self.channel);
+        let mut channel = gate.lock();
+        channel.activity.attended.store(true, Relaxed);
+        self.attending = Some(channel.activity);
+        let moved = channel.advance(Self::polls());
+        let tasks = !channel.ready.is_empty();
+        drop(channel);
+        if tasks {
+            task::run_ready(self.channel);
+        }
+        if moved || advance_others(self.channel) {
+            (self.idle, self.lull) = (0, None);
+        } else {
+            self.rest();
+        }
+        if gate.is_wanted() {
+            // The mutex is not fair, and we are about to take it again.
+            std::thread::yield_now();
+        }
+    }
+
+    #[cold]
+    fn rest(&mut self) {
+        self.idle += 1;
+        let shared = CPU_IS_SHARED.load(Relaxed);
+        if self.idle < 4 && !shared {
+            return;
+        }
+        let now = Instant::now();
+        let lull = self.lull.get_or_insert_with(|| Lull {
+            since: now,
+            next_yield: Duration::ZERO,
+            yields: 0,
+            next_summons: background::patience(),
+            alarm: None,
+        });
+        let waited = now - lull.since;
+        if waited >= lull.next_summons {
+            lull.next_summons = waited + waited.min(LONGEST_SLEEP / 2);
+            background::summon_peers(within_reach(self.channel));
+        }
+        if waited >= AWAKE && lull.yields >= FEWEST_YIELDS {
+            lull.sleep(within_reach(self.channel), waited.min(LONGEST_SLEEP));
+        } else if shared || waited >= lull.next_yield {
+            (lull.next_yield, lull.yields) = (waited + BETWEEN_YIELDS, lull.yields + 1);
+            offer_cpu(now);
+        } else {
+            std::hint::spin_loop();
+        }
+    }
+}
+
+impl Lull {
+    /// Sets the alarm and returns, so that the caller polls and looks once more; the next call then sleeps.
+    fn sleep(&mut self, channels: u8, limit: Duration) {
+        let presence = process::presence();
+        match self.alarm {
+            Some((ticket, covered)) if channels & !covered == 0 => {
+                if !presence.sleep(ticket, limit) {
+                    self.alarm = None;
+                }
+            }
+            _ => self.alarm = Some((presence.set_alarm(channels), channels)),
+        }
+    }
+}
+
+impl Drop for Waiter {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(activity) = self.attending {
+            activity.leave();
+        }
+    }
+}
+
+fn offer_cpu(now: Instant) {
+    std::thread::yield_now();
+    let shared = process::crowded() || now.elapsed() >= YIELD_TO_ANOTHER;
+    // Written only on a change, as all threads read it.
+    if CPU_IS_SHARED.load(Relaxed) != shared {
+        CPU_IS_SHARED.store(shared, Relaxed);
+    }
+}
+
+/// A thread's own channel and those that no other thread owns. The rest are left to their owners, or, when a peer is
+/// held up by one, to the progress thread.
+fn within_reach(own: usize) -> u8 {
+    channels_in(open_channels()).filter(|&index| !gate(index).is_foreign()).fold(1 << own, |mask, index| mask | 1 << index)
+}
+
+#[inline]
+fn advance_others(own: usize) -> bool {
+    let others = if open_channels() == 1 << own { 0 } else { within_reach(own) & !(1 << own) };
+    channels_in(others).fold(task::run_deferred(), |moved, index| advance(index) | moved)
+}
+
+/// Advances a channel without waiting, and says whether anything happened.
+#[inline(never)]
+pub(super) fn advance(index: usize) -> bool {
+    let mut channel = lock(index);
+    let moved = channel.advance(1);
+    let tasks = !channel.ready.is_empty();
+    drop(channel);
+    if tasks {
+        task::run_ready(index);
+    }
+    moved
+}
+
+/// Advances a channel until `look` finds something or there is nothing to do: the test calls' kind of waiting.
+#[inline]
+pub fn poll<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    // Bounded, so that a flood of messages cannot keep a test from returning.
+    for _ in 0..POLLS {
+        if let Some(found) = look() {
+            return Some(found);
+        }
+        if !advance(index) {
+            idle_test(index);
+            break;
+        }
+    }
+    None
+}
+
+/// A program that tests in a loop is waiting, so now and then this does what a waiter does, short of sleeping.
+#[inline(never)]
+fn idle_test(index: usize) {
+    let mut channel = lock(index);
+    channel.activity.leave();
+    channel.idle_tests = channel.idle_tests.wrapping_add(1);
+    let now = (channel.idle_tests.is_multiple_of(16) || CPU_IS_SHARED.load(Relaxed)).then(Instant::now);
+    let summons = now.filter(|&now| now - channel.last_summons >= 4 * background::patience());
+    channel.last_summons = summons.unwrap_or(channel.last_summons);
+    drop(channel);
+    if advance_others(index) {
+        return;
+    }
+    if summons.is_some() {
+        background::summon_peers(within_reach(index));
+    }
+    if summons.is_some() || CPU_IS_SHARED.load(Relaxed) {
+        offer_cpu(Instant::now());
+    }
+}
+
+/// Waits for an operation and collects it.
+#[inline]
+pub fn wait_for(id: OperationId) -> Outcome {
+    let mut waiter = Waiter::on(id.channel());
+    loop {
+        if let Some(outcome) = lock(id.channel()).operations.collect(id.slot()) {
+            return outcome;
+        }
+        waiter.pause();
+    }
+}
