@@ -157,6 +157,13 @@ impl Error {
         self.0.origin
     }
 
+    /// Names an origin unless the error has one.
+    #[must_use]
+    pub fn or_origin(mut self, origin: Option<Handle>) -> Self {
+        self.0.origin = self.0.origin.or(origin);
+        self
+    }
+
     #[must_use]
     pub fn with_origin(mut self, origin: Handle) -> Self {
         self.0.origin = Some(origin);

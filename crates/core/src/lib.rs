@@ -11,6 +11,11 @@ pub mod handle;
 pub mod ids;
 pub mod op;
 pub mod info;
+pub mod engine;
+pub mod memory;
+pub mod pt2pt;
+pub mod request;
+pub mod runtime;
 pub mod status;
 pub mod topology;
 

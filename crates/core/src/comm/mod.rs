@@ -4,7 +4,7 @@ mod context;
 mod hints;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use self::context::Context;
 pub use self::hints::{Hints, MEMORY_KINDS};
@@ -13,6 +13,7 @@ use crate::errhandler::ErrhandlerCell;
 use crate::group::{Group, Likeness};
 use crate::handle::Handle;
 use crate::ids::{ContextId, PeerId, Rank, Tag};
+use crate::pt2pt::SendBuffer;
 use crate::topology::{Neighbors, Topology};
 use crate::{Result, error};
 
@@ -35,6 +36,7 @@ pub struct Comm {
     attributes: Attributes,
     hints: Hints,
     name: Mutex<String>,
+    send_buffer: OnceLock<Arc<SendBuffer>>,
 }
 
 impl Comm {
@@ -74,6 +76,7 @@ impl Comm {
             attributes: Attributes::new(),
             hints: Hints::default(),
             name: Mutex::default(),
+            send_buffer: OnceLock::new(),
         }
     }
 
@@ -154,6 +157,16 @@ impl Comm {
 
     pub fn hints(&self) -> &Hints {
         &self.hints
+    }
+
+    /// Where the communicator's own buffer for buffered sends is attached.
+    pub fn send_buffer(&self) -> &Arc<SendBuffer> {
+        self.send_buffer.get_or_init(Arc::default)
+    }
+
+    /// The places, short of the process's, where a buffered send may find a buffer; the most particular first.
+    pub(crate) fn send_buffers(&self) -> impl Iterator<Item = &Arc<SendBuffer>> {
+        self.send_buffer.get().into_iter()
     }
 
     pub fn name(&self) -> String {

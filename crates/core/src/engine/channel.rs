@@ -59,6 +59,12 @@ pub fn lock(index: usize) -> Guard<'static, Channel> {
     gate(index).lock()
 }
 
+/// Locks a channel that a handle names, unless it has never been used.
+#[inline(always)]
+pub fn try_lock(index: usize) -> Option<Guard<'static, Channel>> {
+    Some(CHANNELS[index].get()?.lock())
+}
+
 #[cold]
 fn open(index: usize) -> &'static BiasedLock<Channel> {
     let channel = CHANNELS[index].get_or_init(|| BiasedLock::new(Channel::new(index)));
@@ -163,7 +169,8 @@ impl Channel {
     /// Lets an operation run to its end unobserved.
     pub fn forget(&mut self, slot: Slot) {
         if self.operations.collect(slot).is_none() {
-            self.operations[slot].watcher = Watcher::Nobody;
+            let operation = &mut self.operations[slot];
+(operation.watcher, operation.origin) = (Watcher::Nobody, None);
         }
     }
 

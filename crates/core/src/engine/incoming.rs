@@ -8,6 +8,7 @@ use super::process;
 use super::sink::Sink;
 use super::wire::{Kind, NO_TOKEN};
 use crate::PeerId;
+use crate::handle::Handle;
 use crate::status::Status;
 use rankwire_data::{Buffer, copy};
 use rankwire_transport::Header;
@@ -34,8 +35,8 @@ pub struct Arrival {
     pub(super) opening: Opening,
     /// As much of the eager part as has come.
     stash: SmallVec<[u8; 32]>,
-    /// A matched probe has taken it out of the queue.
-    pub reserved: bool,
+    /// The communicator on which a matched probe has taken it out of the queue.
+    pub reserved_on: Option<Handle>,
 }
 
 pub struct Receiving {
@@ -176,7 +177,7 @@ impl Channel {
     /// Keeps a message that no receive has asked for, and slows its sender if there are too many.
     #[inline(never)]
     fn stash(&mut self, opening: Opening, bytes: &[u8]) {
-        let mut arrival = Arrival { opening, stash: SmallVec::with_capacity(opening.eager), reserved: false };
+        let mut arrival = Arrival { opening, stash: SmallVec::with_capacity(opening.eager), reserved_on: None };
         arrival.append(bytes);
         let slot = self.operations.insert(Work::Arrival(arrival));
         self.unexpected.push(opening.envelope, slot);
@@ -212,12 +213,12 @@ impl Channel {
         self.begin(slot, arrival.opening, sink, &arrival.stash);
     }
 
-    /// The message that a receive would take now. If it is to `reserve` it, no other receive will.
-    pub fn probe(&mut self, pattern: Pattern, reserve: bool) -> Option<(Slot, Status)> {
+    /// The message that a receive would take now. If it is reserved, no other receive will.
+    pub fn probe(&mut self, pattern: Pattern, reserve_on: Option<Handle>) -> Option<(Slot, Status)> {
         let node = self.unexpected.find(pattern.into())?;
-        let slot = if reserve { self.unexpected.remove(node) } else { self.unexpected.item(node) };
+        let slot = if reserve_on.is_some() { self.unexpected.remove(node) } else { self.unexpected.item(node) };
         let Work::Arrival(arrival) = &mut self.operations[slot].work else { unreachable!("slot {slot} is no arrival") };
-        arrival.reserved = reserve;
+        arrival.reserved_on = reserve_on;
         Some((slot, arrival.status()))
     }
 }

@@ -22,14 +22,14 @@ mod wait;
 mod wire;
 
 pub(crate) use background::{start_progress_thread, stop_progress_thread};
-pub(crate) use channel::lock;
+pub(crate) use channel::{Channel, lock, try_lock};
 pub use envelope::{Envelope, Pattern};
-pub(crate) use operation::{OperationId, Work};
+pub(crate) use operation::{OperationId, Slot, Work};
 pub(crate) use outgoing::{Completion, Message};
 pub(crate) use process::start;
 pub use process::{crowded, me, node_of, place, wake};
 pub use sink::Combine;
-pub(crate) use task::spawn;
+pub(crate) use task::{Reporting, block_on_channel, spawn};
 pub use task::{Runs, block_on};
 pub use transfer::{Transfer, multicast, receive, receive_combined, send};
-pub(crate) use wait::{Waiter, poll, wait_for};
+pub(crate) use wait::{Waiter, drain, poll, poll_after_progress, wait_for};

@@ -8,7 +8,7 @@ use super::task::Task;
 use crate::handle::Handle;
 use crate::request::{General, Persistent};
 use crate::status::Outcome;
-use crate::{ContextId, Result, ensure};
+use crate::{ContextId, runtime};
 use std::mem;
 use std::ops::{Index, IndexMut};
 
@@ -20,8 +20,8 @@ pub type Slot = u32;
 pub struct OperationId(pub u32);
 
 const CHANNELS: u32 = ContextId::CHANNELS as u32;
-/// The most operations that a program can have on one channel. The rest of the range is for arriving messages.
-const LIMIT: usize = (Handle::CAPACITY / CHANNELS) as usize - 1;
+/// The most operations that one channel can name.
+const LIMIT: Slot = Handle::CAPACITY / CHANNELS;
 
 impl OperationId {
     #[inline(always)]
@@ -39,11 +39,13 @@ impl OperationId {
         self.0 / CHANNELS
     }
 
-    /// The index for a handle.
+    /// Ends the job unless the id fits a handle. The operation is under way by now, so the call cannot simply fail.
     #[inline(always)]
-    pub fn index(self) -> Result<u32> {
-        ensure!((self.slot() as usize) < LIMIT, NoMem, "more than {LIMIT} requests and messages are pending");
-        Ok(self.0)
+    pub fn nameable(self) -> Self {
+        if self.slot() >= LIMIT {
+            runtime::fail(format_args!("more than {LIMIT} requests and messages are pending; are requests never completed?"));
+        }
+        self
     }
 }
 
@@ -76,8 +78,16 @@ pub enum Watcher {
 pub struct Operation {
     pub work: Work,
     pub watcher: Watcher,
-    /// The object on which a failure is raised.
-    pub origin: Handle,
+    /// If the program holds a request for it: the object on which a failure is raised.
+    pub origin: Option<Handle>,
+}
+
+impl Operation {
+    /// A copy of the outcome, if it is done.
+    pub fn outcome(&self) -> Option<Outcome> {
+        let Work::Done(Outcome { status, error }) = &self.work else { return None };
+        Some(Outcome { status: *status, error: error.clone().map(|error| error.or_origin(self.origin)) })
+    }
 }
 
 pub struct Operations {
@@ -104,7 +114,7 @@ impl Operations {
     #[cold]
     fn grow(&mut self) {
         self.free = self.table.len() as Slot;
-        self.table.push(Operation { work: Work::Free(Slot::MAX), watcher: Watcher::Caller, origin: Handle(0) });
+        self.table.push(Operation { work: Work::Free(Slot::MAX), watcher: Watcher::Caller, origin: None });
     }
 
     #[inline(always)]
@@ -114,13 +124,15 @@ impl Operations {
         let Work::Free(next) = operation.work else { unreachable!("the free list holds free slots") };
         self.free = next;
         // A free slot owns nothing, so the general code for dropping it can be skipped.
-        mem::forget(mem::replace(operation, Operation { work, watcher: Watcher::Caller, origin: Handle(0) }));
+        mem::forget(mem::replace(&mut operation.work, work));
         slot
     }
 
     #[inline(always)]
     pub fn remove(&mut self, slot: Slot) -> Work {
-        mem::replace(&mut self.table[slot as usize].work, Work::Free(mem::replace(&mut self.free, slot)))
+        let operation = &mut self.table[slot as usize];
+        (operation.watcher, operation.origin) = (Watcher::Caller, None);
+        mem::replace(&mut operation.work, Work::Free(mem::replace(&mut self.free, slot)))
     }
 
     /// Removes the operation if it is done.

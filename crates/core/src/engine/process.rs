@@ -20,7 +20,7 @@ pub(crate) fn start(job: &'static Job) -> Result<()> {
         let node = job.node_memory().try_clone_to_owned();
         let node = node.and_then(|file| Node::join(file, job.local_ranks(), job.rank(), job.crowded()));
         let node = Arc::new(node.map_err(|cause| error!(NoMem, "cannot set up shared memory: {cause}"))?);
-        PROCESS.get_or_init(|| Process { job, node, unexpected_budget: (settings::UNEXPECTED_MIB.get() as usize) << 20 });
+        PROCESS.get_or_init(|| Process { job, node, unexpected_budget: settings::UNEXPECTED_LIMIT.get() });
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use super::operation::{OperationId, Work};
 use super::wait::Waiter;
 use super::{background, process};
 use crate::ContextId;
+use crate::handle::Handle;
 use crate::status::Outcome;
 use std::pin::{Pin, pin};
 use std::ptr;
@@ -22,6 +23,18 @@ pub enum Runs {
 }
 
 type Boxed = Pin<Box<dyn Future<Output = Outcome> + Send>>;
+
+/// Turns a future's result into an outcome. An `async` block that did so would hold the future twice.
+pub(crate) struct Reporting<F>(pub F);
+
+impl<F: Future<Output: Into<Outcome>>> Future for Reporting<F> {
+    type Output = Outcome;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
+        // SAFETY: the inner future is never moved out of its wrapper.
+        unsafe { self.map_unchecked_mut(|it| &mut it.0) }.poll(context).map(Into::into)
+    }
+}
 
 pub struct Task {
     /// Taken out while it is polled.
@@ -43,9 +56,14 @@ static BLOCKED: RawWakerVTable =
 /// Polls a future to its end, advancing the context's channel meanwhile.
 #[inline]
 pub fn block_on<T>(context: ContextId, future: impl Future<Output = T>) -> T {
+    block_on_channel(context.channel(), future)
+}
+
+#[inline]
+pub(crate) fn block_on_channel<T>(channel: usize, future: impl Future<Output = T>) -> T {
     // SAFETY: the functions of the table ignore the pointer, and may be called from any thread.
     let waker = std::mem::ManuallyDrop::new(unsafe { Waker::new(ptr::null(), &BLOCKED) });
-    let (mut future, mut waiter) = (pin!(future), Waiter::on(context.channel()));
+    let (mut future, mut waiter) = (pin!(future), Waiter::on(channel));
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(value) => return value,
@@ -55,10 +73,11 @@ pub fn block_on<T>(context: ContextId, future: impl Future<Output = T>) -> T {
 }
 
 /// Makes an operation of a future, and polls that for the first time.
-pub(crate) fn spawn(channel: usize, runs: Runs, future: Boxed) -> OperationId {
+pub(crate) fn spawn(channel: usize, runs: Runs, origin: Handle, future: Boxed) -> OperationId {
     let mut channel = lock(channel);
     let slot = channel.operations.insert(Work::Task(Task { future: None, runs, again: false }));
     let id = channel.id(slot);
+    channel.operations[slot].origin = Some(origin);
     channel.tasks += 1;
     channel.show_work();
     drop(channel);

@@ -32,6 +32,16 @@ impl Transfer {
     pub(crate) fn of(operation: Option<OperationId>) -> Self {
         Self(operation.map_or(Pending::Nothing, Pending::One))
     }
+
+    /// Blocks until the transfer is done.
+    #[inline(always)]
+    pub fn wait(&mut self) -> Result<Status> {
+        match std::mem::replace(&mut self.0, Pending::Nothing) {
+            Pending::Nothing => Ok(Status::EMPTY),
+            Pending::One(id) => wait::wait_for(id).into_result(),
+            Pending::Several(transfers) => wait_for_all(transfers),
+        }
+    }
 }
 
 #[inline(always)]
@@ -95,6 +105,10 @@ impl Future for Transfer {
             Pending::Several(transfers) => poll_all(transfers, context),
         }
     }
+}
+
+fn wait_for_all(transfers: Vec<Transfer>) -> Result<Status> {
+    transfers.into_iter().try_fold(Status::EMPTY, |_, mut transfer| transfer.wait())
 }
 
 fn poll_all(transfers: &mut Vec<Transfer>, context: &mut Context<'_>) -> Poll<Result<Status>> {

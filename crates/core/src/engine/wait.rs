@@ -58,6 +58,16 @@ impl Waiter {
         if CPU_IS_SHARED.load(Relaxed) { 1 } else { POLLS }
     }
 
+    #[inline(always)]
+    pub fn until<T>(mut self, mut look: impl FnMut() -> Option<T>) -> T {
+        loop {
+            if let Some(found) = look() {
+                return found;
+            }
+            self.pause();
+        }
+    }
+
     /// Returns when something may have changed, or after a moment.
     #[inline(never)]
     pub fn pause(&mut self) {
@@ -171,25 +181,27 @@ pub(super) fn advance(index: usize) -> bool {
     moved
 }
 
+/// Takes in what has arrived, but no more than a bounded amount, so that a flood cannot keep the caller here.
+pub fn drain(index: usize) {
+    (0..POLLS).all(|_| advance(index));
+}
+
 /// Advances a channel until `look` finds something or there is nothing to do: the test calls' kind of waiting.
 #[inline]
 pub fn poll<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    // Bounded, so that a flood of messages cannot keep a test from returning.
-    for _ in 0..POLLS {
-        if let Some(found) = look() {
-            return Some(found);
-        }
-        if !advance(index) {
-            idle_test(index);
-            break;
-        }
-    }
-    None
+    look().or_else(|| poll_after_progress(index, look))
+}
+
+/// The same, for a caller that has just looked.
+#[inline]
+pub fn poll_after_progress<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..POLLS).take_while(|_| advance(index) || idle_test(index)).find_map(|_| look())
 }
 
 /// A program that tests in a loop is waiting, so now and then this does what a waiter does, short of sleeping.
+/// Says whether anything happened on other channels.
 #[inline(never)]
-fn idle_test(index: usize) {
+fn idle_test(index: usize) -> bool {
     let mut channel = lock(index);
     channel.activity.leave();
     channel.idle_tests = channel.idle_tests.wrapping_add(1);
@@ -198,7 +210,7 @@ fn idle_test(index: usize) {
     channel.last_summons = summons.unwrap_or(channel.last_summons);
     drop(channel);
     if advance_others(index) {
-        return;
+        return true;
     }
     if summons.is_some() {
         background::summon_peers(within_reach(index));
@@ -206,16 +218,11 @@ fn idle_test(index: usize) {
     if summons.is_some() || CPU_IS_SHARED.load(Relaxed) {
         offer_cpu(Instant::now());
     }
+    false
 }
 
 /// Waits for an operation and collects it.
 #[inline]
 pub fn wait_for(id: OperationId) -> Outcome {
-    let mut waiter = Waiter::on(id.channel());
-    loop {
-        if let Some(outcome) = lock(id.channel()).operations.collect(id.slot()) {
-            return outcome;
-        }
-        waiter.pause();
-    }
+    Waiter::on(id.channel()).until(|| lock(id.channel()).operations.collect(id.slot()))
 }

@@ -57,6 +57,9 @@ settings! {
     LAUNCH_TIMEOUT: Duration = "120", ["orte_startup_timeout"];
     /// How long a host may be silent before it is taken for dead; 0 is for ever.
     HOST_TIMEOUT: Duration = "30", [];
+    /// How many bytes of messages that no receive has asked for a rank keeps, on each channel, before it makes their
+    /// senders wait.
+    UNEXPECTED_LIMIT: usize = "64M", [];
     /// The only interfaces that TCP may use, as names or subnets.
     TCP_INCLUDE: Vec<String> = "", ["btl_tcp_if_include", "HYDRA_IFACE"];
     /// Interfaces that TCP must not use, as names or subnets.

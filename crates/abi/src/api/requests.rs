@@ -1,0 +1,185 @@
+//! Waiting for, testing and querying lists of requests.
+
+use rankwire_core::request::{self, Any, Finished, Request, Requests, Standing};
+
+use super::request::{conclude, report_nothing};
+use crate::prelude::*;
+
+type Handles = Array<Option<Request>>;
+
+/// What a call does with a list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Wait,
+    Test,
+    /// Like a test, but the requests stay.
+    Query,
+}
+
+#[derive(Clone, Copy)]
+struct List {
+    handles: Handles,
+    count: usize,
+    action: Action,
+}
+
+impl Requests for List {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    #[inline(always)]
+    fn at(&self, index: usize) -> Result<Option<Request>> {
+        self.handles.get(index)
+    }
+}
+
+/// Fills an array of statuses. Their error fields are written only if some request has failed.
+struct Tally {
+    statuses: Statuses,
+    written: usize,
+    failure: Option<Error>,
+}
+
+impl Tally {
+    #[inline(always)]
+    fn new(statuses: Statuses) -> Self {
+        Self { statuses, written: 0, failure: None }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, index: usize, fill: impl FnOnce(StatusRef) -> Result<()>) -> Result<()> {
+        let result = fill(self.statuses.at(self.written)?);
+        if result.is_err() || self.failure.is_some() {
+            self.note(index, result)?;
+        }
+        self.written += 1;
+        Ok(())
+    }
+
+    #[cold]
+    fn note(&mut self, index: usize, result: Result<()>) -> Result<()> {
+        self.statuses.at(self.written)?.set_error(&result);
+        if let (None, Err(cause)) = (&self.failure, result) {
+            (0..self.written).try_for_each(|earlier| self.statuses.at(earlier).map(|it| it.set_error(&Ok(()))))?;
+            self.failure = Some(error!(InStatus, "request {index}: {cause}").or_origin(cause.origin()));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn end(self) -> Result<()> {
+        self.failure.map_or(Ok(()), Err)
+    }
+}
+
+impl List {
+    /// Waits for a request, which only `Action::Wait` really has to, and ends it unless this is a query.
+    #[inline(always)]
+    fn finish(&self, request: Option<Request>) -> Result<Option<Finished>> {
+        match request {
+            None => Ok(None),
+            Some(request) if self.action == Action::Query => Ok(Some(Finished { outcome: request.outcome()?, persists: true })),
+            Some(request) => request.wait().map(Some),
+        }
+    }
+
+    #[inline(always)]
+    fn report(&self, index: usize, finished: Option<Finished>, status: StatusRef) -> Result<()> {
+        let Some(finished) = finished else {
+            report_nothing(status);
+            return Ok(());
+        };
+        conclude(finished, status, || self.handles.set(index, None))
+    }
+
+    /// Ends every request. After a failure it waits no longer, as the others may depend on the one that failed.
+    #[inline(always)]
+    fn all(&self, statuses: Statuses) -> Result<()> {
+        let mut tally = Tally::new(statuses);
+        for index in 0..self.count {
+            let request = self.at(index)?;
+            if tally.failure.is_some() && !request::all_complete(&[request].as_slice())? {
+                tally.add(index, |_| Err(error!(Pending, "the request is still pending")))?;
+            } else {
+                let finished = self.finish(request)?;
+                tally.add(index, |status| self.report(index, finished, status))?;
+            }
+        }
+        tally.end()
+    }
+
+    fn all_if_complete(&self, flag: &Out<bool>, statuses: Statuses) -> Result<()> {
+        let complete = request::all_complete(self)?;
+        flag.set(complete)?;
+        if complete { self.all(statuses) } else { Ok(()) }
+    }
+
+    fn any(&self, index: &Out<OrUndefined<usize>>, flag: Option<&Out<bool>>, status: StatusRef) -> Result<()> {
+        let found = request::any_complete(self, self.action == Action::Wait)?;
+        flag.map_or(Ok(()), |flag| flag.set(!matches!(found, Any::Pending(_))))?;
+        index.set(OrUndefined(if let Any::Complete(at) = found { Some(at) } else { None }))?;
+        match found {
+            Any::Complete(at) => self.report(at, self.finish(self.at(at)?)?, status),
+            Any::AllInactive => self.report(0, None, status),
+            Any::Pending(_) => Ok(()),
+        }
+    }
+
+    fn some(&self, outcount: &Out<OrUndefined<usize>>, indices: Array<usize>, statuses: Statuses) -> Result<()> {
+        let first = match request::any_complete(self, self.action == Action::Wait)? {
+            Any::Complete(first) => first,
+            Any::Pending(_) => return outcount.set(OrUndefined(Some(0))),
+            Any::AllInactive => return outcount.set(OrUndefined(None)),
+        };
+        request::drain(self)?;
+        let mut tally = Tally::new(statuses);
+        for index in 0..self.count {
+            if index == first || self.standing(index)? == Standing::Complete {
+                indices.set(tally.written, index)?;
+                let finished = self.finish(self.at(index)?)?;
+                tally.add(index, |status| self.report(index, finished, status))?;
+            }
+        }
+        outcount.set(OrUndefined(Some(tally.written)))?;
+        tally.end()
+    }
+}
+
+#[inline(always)]
+pub fn waitall(count: usize, array_of_requests: Handles, array_of_statuses: Statuses) -> Result<()> {
+    List { handles: array_of_requests, count, action: Action::Wait }.all(array_of_statuses)
+}
+
+pub fn testall(count: usize, array_of_requests: Handles, flag: Out<bool>, array_of_statuses: Statuses) -> Result<()> {
+    List { handles: array_of_requests, count, action: Action::Test }.all_if_complete(&flag, array_of_statuses)
+}
+
+pub fn request_get_status_all(count: usize, array_of_requests: Handles, flag: Out<bool>, array_of_statuses: Statuses) -> Result<()> {
+    List { handles: array_of_requests, count, action: Action::Query }.all_if_complete(&flag, array_of_statuses)
+}
+
+pub fn waitany(count: usize, array_of_requests: Handles, index: Out<OrUndefined<usize>>, status: StatusRef) -> Result<()> {
+    List { handles: array_of_requests, count, action: Action::Wait }.any(&index, None, status)
+}
+
+pub fn testany(count: usize, array_of_requests: Handles, index: Out<OrUndefined<usize>>, flag: Out<bool>, status: StatusRef) -> Result<()> {
+    List { handles: array_of_requests, count, action: Action::Test }.any(&index, Some(&flag), status)
+}
+
+pub fn request_get_status_any(count: usize, array_of_requests: Handles, index: Out<OrUndefined<usize>>, flag: Out<bool>, status: StatusRef) -> Result<()> {
+    List { handles: array_of_requests, count, action: Action::Query }.any(&index, Some(&flag), status)
+}
+
+pub fn waitsome(incount: usize, array_of_requests: Handles, outcount: Out<OrUndefined<usize>>, array_of_indices: Array<usize>, array_of_statuses: Statuses) -> Result<()> {
+    List { handles: array_of_requests, count: incount, action: Action::Wait }.some(&outcount, array_of_indices, array_of_statuses)
+}
+
+pub fn testsome(incount: usize, array_of_requests: Handles, outcount: Out<OrUndefined<usize>>, array_of_indices: Array<usize>, array_of_statuses: Statuses) -> Result<()> {
+    List { handles: array_of_requests, count: incount, action: Action::Test }.some(&outcount, array_of_indices, array_of_statuses)
+}
+
+pub fn request_get_status_some(incount: usize, array_of_requests: Handles, outcount: Out<OrUndefined<usize>>, array_of_indices: Array<usize>, array_of_statuses: Statuses) -> Result<()> {
+    List { handles: array_of_requests, count: incount, action: Action::Query }.some(&outcount, array_of_indices, array_of_statuses)
+}
