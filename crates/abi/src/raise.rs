@@ -73,9 +73,6 @@ pub(crate) fn invoke(handler: &Errhandler, object: Handle, code: i32, message: &
     match handler {
         Errhandler::Return => {}
         Errhandler::User(_, function) => function(object, code),
-        Errhandler::Fatal | Errhandler::Abort => {
-            eprintln!("rankwire: {message}");
-            std::process::exit(1)
-        }
+        Errhandler::Fatal | Errhandler::Abort => rankwire_core::runtime::fail(format_args!("{message}")),
     }
 }

@@ -2,17 +2,17 @@
 
 pub mod attribute;
 pub mod comm;
-pub mod errhandler;
 pub mod datatype;
+pub mod engine;
+pub mod errhandler;
 pub mod error;
 pub mod error_codes;
 pub mod group;
 pub mod handle;
 pub mod ids;
-pub mod op;
 pub mod info;
-pub mod engine;
 pub mod memory;
+pub mod op;
 pub mod pt2pt;
 pub mod request;
 pub mod runtime;

@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
+use crate::copy;
 use crate::layout::Layout;
 use crate::pack::{self, Pack, Unpack};
 use crate::reduce::Kernel;
@@ -85,15 +86,27 @@ impl Buffer {
     /// Fills `packed` with the stream's bytes from `offset` on.
     #[inline]
     pub fn pack(&self, offset: usize, packed: &mut [u8]) {
-        // SAFETY: the slice is writable and exclusive.
-        unsafe { self.pack_raw(offset, packed.as_mut_ptr(), packed.len()) }
+        self.check(offset, packed.len());
+        // SAFETY: the range is within the stream, and the slice is writable and exclusive.
+        unsafe {
+            match self.as_contiguous() {
+                Some(base) => copy::bytes(base.wrapping_add(offset), packed.as_mut_ptr(), packed.len()),
+                None => self.pack_raw(offset, packed.as_mut_ptr(), packed.len()),
+            }
+        }
     }
 
     /// Overwrites the stream's bytes from `offset` on with `packed`.
     #[inline]
     pub fn unpack(&self, offset: usize, packed: &[u8]) {
-        // SAFETY: the slice is readable.
-        unsafe { self.unpack_raw(offset, packed.as_ptr(), packed.len()) }
+        self.check(offset, packed.len());
+        // SAFETY: the range is within the stream, and the slice is readable and not being written.
+        unsafe {
+            match self.as_contiguous() {
+                Some(base) => copy::bytes(packed.as_ptr(), base.wrapping_add(offset), packed.len()),
+                None => self.unpack_raw(offset, packed.as_ptr(), packed.len()),
+            }
+        }
     }
 
     /// [`Buffer::pack`], into memory that need not be initialised.

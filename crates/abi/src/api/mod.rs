@@ -2,13 +2,14 @@
 
 #![allow(clippy::too_many_arguments, reason = "the standard chooses the parameters")]
 
+pub mod comm;
 pub mod datatype;
 pub mod environment;
 pub mod errors;
 pub mod info;
-pub mod op;
 pub mod lifecycle;
 pub mod memory;
+pub mod op;
 pub mod probe;
 pub mod pt2pt;
 pub mod request;

@@ -141,7 +141,12 @@ pub fn grequest_start(
     extra_state: usize,
 ) -> Result<Request> {
     runtime::require_running()?;
-    Ok(Request::generalized(Arc::new(Callbacks { query: query_fn, free: free_fn, cancel: cancel_fn, state: extra_state })))
+    Ok(Request::generalized(Arc::new(Callbacks {
+        query: query_fn,
+        free: free_fn,
+        cancel: cancel_fn,
+        state: extra_state,
+    })))
 }
 
 pub fn grequest_complete(request: Request) -> Result<()> {

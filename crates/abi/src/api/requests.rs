@@ -80,7 +80,9 @@ impl List {
     fn finish(&self, request: Option<Request>) -> Result<Option<Finished>> {
         match request {
             None => Ok(None),
-            Some(request) if self.action == Action::Query => Ok(Some(Finished { outcome: request.outcome()?, persists: true })),
+            Some(request) if self.action == Action::Query => {
+                Ok(Some(Finished { outcome: request.outcome()?, persists: true }))
+            }
             Some(request) => request.wait().map(Some),
         }
     }
@@ -156,30 +158,82 @@ pub fn testall(count: usize, array_of_requests: Handles, flag: Out<bool>, array_
     List { handles: array_of_requests, count, action: Action::Test }.all_if_complete(&flag, array_of_statuses)
 }
 
-pub fn request_get_status_all(count: usize, array_of_requests: Handles, flag: Out<bool>, array_of_statuses: Statuses) -> Result<()> {
+pub fn request_get_status_all(
+    count: usize,
+    array_of_requests: Handles,
+    flag: Out<bool>,
+    array_of_statuses: Statuses,
+) -> Result<()> {
     List { handles: array_of_requests, count, action: Action::Query }.all_if_complete(&flag, array_of_statuses)
 }
 
-pub fn waitany(count: usize, array_of_requests: Handles, index: Out<OrUndefined<usize>>, status: StatusRef) -> Result<()> {
+pub fn waitany(
+    count: usize,
+    array_of_requests: Handles,
+    index: Out<OrUndefined<usize>>,
+    status: StatusRef,
+) -> Result<()> {
     List { handles: array_of_requests, count, action: Action::Wait }.any(&index, None, status)
 }
 
-pub fn testany(count: usize, array_of_requests: Handles, index: Out<OrUndefined<usize>>, flag: Out<bool>, status: StatusRef) -> Result<()> {
+pub fn testany(
+    count: usize,
+    array_of_requests: Handles,
+    index: Out<OrUndefined<usize>>,
+    flag: Out<bool>,
+    status: StatusRef,
+) -> Result<()> {
     List { handles: array_of_requests, count, action: Action::Test }.any(&index, Some(&flag), status)
 }
 
-pub fn request_get_status_any(count: usize, array_of_requests: Handles, index: Out<OrUndefined<usize>>, flag: Out<bool>, status: StatusRef) -> Result<()> {
+pub fn request_get_status_any(
+    count: usize,
+    array_of_requests: Handles,
+    index: Out<OrUndefined<usize>>,
+    flag: Out<bool>,
+    status: StatusRef,
+) -> Result<()> {
     List { handles: array_of_requests, count, action: Action::Query }.any(&index, Some(&flag), status)
 }
 
-pub fn waitsome(incount: usize, array_of_requests: Handles, outcount: Out<OrUndefined<usize>>, array_of_indices: Array<usize>, array_of_statuses: Statuses) -> Result<()> {
-    List { handles: array_of_requests, count: incount, action: Action::Wait }.some(&outcount, array_of_indices, array_of_statuses)
+pub fn waitsome(
+    incount: usize,
+    array_of_requests: Handles,
+    outcount: Out<OrUndefined<usize>>,
+    array_of_indices: Array<usize>,
+    array_of_statuses: Statuses,
+) -> Result<()> {
+    List { handles: array_of_requests, count: incount, action: Action::Wait }.some(
+        &outcount,
+        array_of_indices,
+        array_of_statuses,
+    )
 }
 
-pub fn testsome(incount: usize, array_of_requests: Handles, outcount: Out<OrUndefined<usize>>, array_of_indices: Array<usize>, array_of_statuses: Statuses) -> Result<()> {
-    List { handles: array_of_requests, count: incount, action: Action::Test }.some(&outcount, array_of_indices, array_of_statuses)
+pub fn testsome(
+    incount: usize,
+    array_of_requests: Handles,
+    outcount: Out<OrUndefined<usize>>,
+    array_of_indices: Array<usize>,
+    array_of_statuses: Statuses,
+) -> Result<()> {
+    List { handles: array_of_requests, count: incount, action: Action::Test }.some(
+        &outcount,
+        array_of_indices,
+        array_of_statuses,
+    )
 }
 
-pub fn request_get_status_some(incount: usize, array_of_requests: Handles, outcount: Out<OrUndefined<usize>>, array_of_indices: Array<usize>, array_of_statuses: Statuses) -> Result<()> {
-    List { handles: array_of_requests, count: incount, action: Action::Query }.some(&outcount, array_of_indices, array_of_statuses)
+pub fn request_get_status_some(
+    incount: usize,
+    array_of_requests: Handles,
+    outcount: Out<OrUndefined<usize>>,
+    array_of_indices: Array<usize>,
+    array_of_statuses: Statuses,
+) -> Result<()> {
+    List { handles: array_of_requests, count: incount, action: Action::Query }.some(
+        &outcount,
+        array_of_indices,
+        array_of_statuses,
+    )
 }

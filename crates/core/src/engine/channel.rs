@@ -20,7 +20,8 @@ const _: () = assert!(ContextId::CHANNELS == shm::CHANNELS);
 /// The most steps under one hold of the lock: 2 MiB of copying.
 const STEPS: u32 = 64;
 
-static CHANNELS: [OnceLock<BiasedLock<Channel>>; ContextId::CHANNELS] = [const { OnceLock::new() }; ContextId::CHANNELS];
+static CHANNELS: [OnceLock<BiasedLock<Channel>>; ContextId::CHANNELS] =
+    [const { OnceLock::new() }; ContextId::CHANNELS];
 /// One bit for each channel that has been used.
 static OPEN: AtomicU8 = AtomicU8::new(0);
 
@@ -130,7 +131,11 @@ impl Channel {
         let sent = !self.backlog.is_empty() && self.flush();
         // SAFETY: the packet is released right here.
         let Some(packet) = (unsafe { self.links.peek() }) else { return sent };
-        if packet.header.kind == Kind::Open as u8 { self.on_open(&packet, Kind::Open) } else { self.dispatch(&packet) }
+        if packet.header.kind == Kind::Open as u8 {
+            self.on_open(&packet, Kind::Open)
+        } else {
+            self.dispatch(&packet)
+        }
         self.links.release(packet);
         true
     }
@@ -170,7 +175,7 @@ impl Channel {
     pub fn forget(&mut self, slot: Slot) {
         if self.operations.collect(slot).is_none() {
             let operation = &mut self.operations[slot];
-(operation.watcher, operation.origin) = (Watcher::Nobody, None);
+            (operation.watcher, operation.origin) = (Watcher::Nobody, None);
         }
     }
 

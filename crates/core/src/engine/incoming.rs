@@ -155,7 +155,8 @@ impl Channel {
         if bytes.len() == end {
             self.finish(slot, sink.outcome(envelope, size));
         } else {
-            self.operations[slot].work = Work::Receiving(Receiving { sink, envelope, size, received: bytes.len(), end });
+            self.operations[slot].work =
+                Work::Receiving(Receiving { sink, envelope, size, received: bytes.len(), end });
         }
     }
 
@@ -199,7 +200,8 @@ impl Channel {
         self.stashed -= eager + OVERHEAD;
         let route = self.routes.to(from);
         route.stashed -= eager + OVERHEAD;
-        if route.throttling && (route.stashed <= ALLOWANCE / 2 || self.stashed <= process::get().unexpected_budget / 2) {
+        if route.throttling && (route.stashed <= ALLOWANCE / 2 || self.stashed <= process::get().unexpected_budget / 2)
+        {
             route.throttling = false;
             self.send_control(from, Kind::Resume.header(NO_TOKEN));
         }

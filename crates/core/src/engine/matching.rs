@@ -41,7 +41,8 @@ impl Posted {
 
     fn look_up(&mut self, envelope: Key) -> Option<NodeId> {
         let kinds = (0..WILDCARDS.len()).filter(|&kind| self.kinds[kind] != 0);
-        let found = kinds.filter_map(|kind| self.queue.look_up(0, envelope.widened(kind)).map(|id| (self.queue.order(id), id)));
+        let found =
+            kinds.filter_map(|kind| self.queue.look_up(0, envelope.widened(kind)).map(|id| (self.queue.order(id), id)));
         found.min().map(|(_, id)| id)
     }
 }
@@ -77,7 +78,8 @@ mod tests {
     }
 
     fn event() -> impl Strategy<Value = Event> {
-        let (context, source, tag) = (|| (0..3u64).prop_map(ContextId), || (0..4u32).prop_map(Rank), || (0..9u32).prop_map(Tag));
+        let (context, source, tag) =
+            (|| (0..3u64).prop_map(ContextId), || (0..4u32).prop_map(Rank), || (0..9u32).prop_map(Tag));
         prop_oneof![
             10 => (context(), source(), tag()).prop_map(|(context, source, tag)| Event::Arrive(Envelope { context, source, tag })),
             10 => (context(), weighted(0.85, source()), weighted(0.85, tag()))

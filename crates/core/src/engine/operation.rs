@@ -43,7 +43,9 @@ impl OperationId {
     #[inline(always)]
     pub fn nameable(self) -> Self {
         if self.slot() >= LIMIT {
-            runtime::fail(format_args!("more than {LIMIT} requests and messages are pending; are requests never completed?"));
+            runtime::fail(format_args!(
+                "more than {LIMIT} requests and messages are pending; are requests never completed?"
+            ));
         }
         self
     }

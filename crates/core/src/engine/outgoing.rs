@@ -50,7 +50,10 @@ pub(super) enum Answer {
     Awaited,
     /// Awaited, and we have asked to cancel.
     Retracting,
-    Cleared { end: usize, receive: Slot },
+    Cleared {
+        end: usize,
+        receive: Slot,
+    },
 }
 
 impl Sending {
@@ -68,8 +71,13 @@ impl Channel {
         let free = self.routes.get(message.to).is_none_or(|route| route.queue.is_empty() && !route.throttled);
         let mut sent = None;
         if free && size <= wire::EAGER && message.completion == Completion::Local {
-            let header = Header { size: size as u64, key: Key::from(message.envelope).0, ..Kind::Open.header(NO_TOKEN) };
-            sent = self.links.send(message.to, &header, &Payload { shared: message.shared, ..Payload::whole(message.buffer) });
+            let header =
+                Header { size: size as u64, key: Key::from(message.envelope).0, ..Kind::Open.header(NO_TOKEN) };
+            sent = self.links.send(
+                message.to,
+                &header,
+                &Payload { shared: message.shared, ..Payload::whole(message.buffer) },
+            );
             if sent == Some(size) {
                 return None;
             }
@@ -143,7 +151,8 @@ impl Channel {
         let (to, before) = (sending.to, std::mem::replace(&mut sending.answer, answer));
         let route = self.routes.to(to);
         route.unmatched -= u32::from(before == Answer::Awaited);
-        route.unanswered = route.unanswered + u32::from(answer == Answer::Retracting) - u32::from(before == Answer::Retracting);
+        route.unanswered =
+            route.unanswered + u32::from(answer == Answer::Retracting) - u32::from(before == Answer::Retracting);
     }
 
     /// Decides what follows the eager part.

@@ -54,7 +54,11 @@ impl Sink {
     /// How a receive ends that took a message of `size` bytes.
     #[inline(always)]
     pub(super) fn outcome(&self, envelope: Key, size: usize) -> Outcome {
-        if size <= self.buffer.len() { envelope.status(size).into() } else { truncated(envelope, size, self.buffer.len()) }
+        if size <= self.buffer.len() {
+            envelope.status(size).into()
+        } else {
+            truncated(envelope, size, self.buffer.len())
+        }
     }
 }
 

@@ -159,7 +159,9 @@ fn offer_cpu(now: Instant) {
 /// A thread's own channel and those that no other thread owns. The rest are left to their owners, or, when a peer is
 /// held up by one, to the progress thread.
 fn within_reach(own: usize) -> u8 {
-    channels_in(open_channels()).filter(|&index| !gate(index).is_foreign()).fold(1 << own, |mask, index| mask | 1 << index)
+    channels_in(open_channels())
+        .filter(|&index| !gate(index).is_foreign())
+        .fold(1 << own, |mask, index| mask | 1 << index)
 }
 
 #[inline]

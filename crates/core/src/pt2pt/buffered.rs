@@ -17,7 +17,10 @@ use std::task::{Poll, Waker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attachment {
-    Memory { address: usize, size: usize },
+    Memory {
+        address: usize,
+        size: usize,
+    },
     /// `MPI_BUFFER_AUTOMATIC`: as much as is needed.
     Automatic,
 }
@@ -118,7 +121,11 @@ impl SendBuffer {
         let attached = state.attached.ok_or_else(|| error!(Buffer, "no buffer is attached for buffered sends"))?;
         if let Attachment::Memory { size: total, .. } = attached {
             let free = total - state.used;
-            ensure!(size <= free, Buffer, "the message has {size} bytes, but only {free} of the attached {total} are free");
+            ensure!(
+                size <= free,
+                Buffer,
+                "the message has {size} bytes, but only {free} of the attached {total} are free"
+            );
         }
         let number = state.next;
         state.next += 1;

@@ -134,6 +134,9 @@ mod tests {
             judge.weigh(Trial { round: 2, streamed: 1, nanoseconds: 0 }, streamed).unwrap().streams()
         };
         let costs = [(2.5, 1.0), (2.5, 1.0), (2.5, 90.0), (2.5, 1.0), (0.6, 1.0), (0.6, 1.0)];
-        assert_eq!(costs.map(|(cached, streamed)| streams_after(cached, streamed)), [true, true, true, true, true, false]);
+        assert_eq!(
+            costs.map(|(cached, streamed)| streams_after(cached, streamed)),
+            [true, true, true, true, true, false]
+        );
     }
 }

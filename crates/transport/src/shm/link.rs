@@ -92,7 +92,13 @@ impl Link {
 
     /// Sends a reference to a piece of our pool, first filling it if there is something `fresh` to fill it with.
     #[inline]
-    pub fn send_pooled(&mut self, header: &Header, piece: Piece, fresh: Option<(&Payload<'_>, &mut [u8])>, pool: &mut Pool) {
+    pub fn send_pooled(
+        &mut self,
+        header: &Header,
+        piece: Piece,
+        fresh: Option<(&Payload<'_>, &mut [u8])>,
+        pool: &mut Pool,
+    ) {
         let verdict = self.verdict();
         let trial = fresh.map(|(payload, bytes)| self.filler.fill(payload, bytes, verdict)).unwrap_or_default();
         let line = self.writer.claim(&self.outbound, 1).expect("the caller found room");
@@ -117,7 +123,10 @@ impl Link {
         unsafe { self.outbound.write_header(line, header) };
         self.writer.publish(&self.outbound, lane::lines_for(note), note);
         // `is_quiet` holds the light fence that pairs with the heavy one in `Endpoint::review_watches`.
-        if !self.presence().alarm().is_quiet(self.channel_bit) || !self.outbound.flags().watched.load(Relaxed) || self.fences {
+        if !self.presence().alarm().is_quiet(self.channel_bit)
+            || !self.outbound.flags().watched.load(Relaxed)
+            || self.fences
+        {
             self.announce();
         }
     }
