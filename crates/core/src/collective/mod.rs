@@ -1,0 +1,96 @@
+//! Collective operations. Each algorithm is one `async fn` over a [`Team`]: [`run`] polls it on the stack, [`start`]
+//! boxes it, [`prepare`] restarts it, and the simulator runs it in virtual time.
+//!
+//! `docs/design/collectives.md` describes the algorithms, their selection and what happens after an error.
+
+mod blocks;
+mod memory;
+mod operation;
+mod party;
+mod plan;
+mod select;
+#[cfg(any(test, feature = "simulator"))]
+pub mod simulator;
+mod team;
+mod tree;
+mod vector;
+mod wire;
+
+use std::pin::pin;
+use std::sync::Arc;
+
+pub use blocks::Blocks;
+pub use operation::*;
+pub use party::{Fold, Party};
+pub use plan::Plan;
+use team::{Call, Team};
+pub use vector::Vector;
+use wire::{EngineWire, Wire};
+
+use crate::comm::Comm;
+use crate::request::{Request, Runs};
+use crate::{Rank, Result, Tag, engine};
+
+/// One collective operation with this rank's arguments.
+pub trait Collective: Send + Sync + 'static {
+    #[doc(hidden)]
+    fn on<W: Wire>(&self, team: Team<'_, W>) -> impl Future<Output = ()> + Send;
+
+    /// Whether it may call a function of the user's.
+    fn calls_user(&self) -> bool {
+        false
+    }
+}
+
+/// The root of an operation, as this rank names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// A rank of the communicator; of its remote group, if it has one.
+    Rank(Rank),
+    /// This rank of an intercommunicator: `MPI_ROOT`.
+    Here,
+    /// Another rank on this side of an intercommunicator: `MPI_PROC_NULL`.
+    Beside,
+}
+
+/// Carries out an operation and waits for it.
+#[inline]
+pub fn run(comm: &Comm, operation: &impl Collective) -> Result<()> {
+    let call = Call::new(EngineWire::of(comm, next_tag(comm)), Plan::of(comm));
+    engine::block_on(comm.context(), pin!(operation.on(call.everyone())));
+    call.outcome()
+}
+
+/// Begins an operation.
+#[inline]
+pub fn start(comm: &Arc<Comm>, operation: impl Collective) -> Result<Request> {
+    let (kept, tag) = (comm.clone(), next_tag(comm));
+    Request::spawn(comm, runs(&operation), async move { perform(&kept, tag, &operation).await })
+}
+
+/// Makes a persistent request. All its rounds use one tag, so ranks may start their requests in different orders.
+pub fn prepare(comm: &Arc<Comm>, operation: impl Collective) -> Result<Request> {
+    // Odd, so that no other operation meets this tag when the sequence numbers wrap around.
+    let tag = Tag(next_tag(comm).0 | 1);
+    let runs = runs(&operation);
+    let kept = Arc::new((comm.clone(), operation));
+    Request::persistent(comm, runs, move || {
+        let kept = kept.clone();
+        Box::pin(async move { perform(&kept.0, tag, &kept.1).await })
+    })
+}
+
+async fn perform(comm: &Comm, tag: Tag, operation: &impl Collective) -> Result<()> {
+    let call = Call::new(EngineWire::of(comm, tag), Plan::of(comm));
+    operation.on(call.everyone()).await;
+    call.outcome()
+}
+
+#[inline]
+fn next_tag(comm: &Comm) -> Tag {
+    Tag((comm.next_sequence().0 << 1) & Tag::MAX.0)
+}
+
+fn runs(operation: &impl Collective) -> Runs {
+    if operation.calls_user() { Runs::OnUserThread } else { Runs::Anywhere }
+}

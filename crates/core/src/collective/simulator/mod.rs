@@ -1,0 +1,48 @@
+//! Runs the collectives' own algorithms for thousands of ranks in one thread, in virtual time.
+
+mod machine;
+pub mod survey;
+#[cfg(test)]
+mod tests;
+mod world;
+
+use std::any::Any;
+use std::pin::Pin;
+use std::sync::Mutex;
+use std::task::{Context, Waker};
+
+use self::machine::Machine;
+use self::world::{SimulatedWire, World};
+use super::Collective;
+use super::team::Call;
+use crate::{Rank, Result};
+
+/// An algorithm to use wherever its operation's table is consulted.
+type Choice<'a> = Option<&'a (dyn Any + Sync)>;
+
+struct Outcome {
+    /// When the last rank was done.
+    microseconds: f64,
+    #[cfg_attr(not(test), expect(dead_code))]
+    results: Vec<Result<()>>,
+}
+
+/// Runs one operation, given each rank's arguments.
+///
+/// # Panics
+/// If a rank waits for ever, or a message is never received.
+fn simulate<C: Collective>(machine: &Machine, choice: Choice<'_>, operations: &[C]) -> Outcome {
+    let world = Mutex::new(World::new(machine));
+    let plans = machine.plans();
+    let calls: Vec<_> = (0..).zip(&plans).map(|(rank, plan)| Call::new(SimulatedWire::new(&world, Rank(rank), choice), plan)).collect();
+    let mut running: Vec<Option<Pin<Box<_>>>> =
+        operations.iter().zip(&calls).map(|(operation, call)| Some(Box::pin(operation.on(call.everyone())))).collect();
+    let world = || world.lock().expect("no rank has panicked");
+    loop {
+        let Some(rank) = world().wake_next(|rank| running[rank].is_some()) else { break };
+        running[rank].take_if(|future| future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+    }
+    assert_eq!(running.iter().position(Option::is_some), None, "this rank waits for ever");
+    assert_eq!(world().unmatched(), None, "a message between these ranks was never received");
+    Outcome { microseconds: world().latest_clock(), results: calls.iter().map(Call::outcome).collect() }
+}

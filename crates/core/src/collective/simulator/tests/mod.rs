@@ -1,0 +1,227 @@
+mod scene;
+
+use std::any::Any;
+
+use self::scene::{Memory, Scene};
+use super::machine::Machine;
+use super::survey::survey;
+use super::{Choice, simulate};
+use crate::collective::operation::*;
+use crate::collective::party::writing;
+use crate::collective::team::Team;
+use crate::collective::wire::Wire;
+use crate::collective::{Collective, Root, Vector};
+use crate::datatype::{Datatype, values};
+use crate::op::{self, Op};
+use crate::{Class, Rank};
+
+/// Awkward counts on one team, then hierarchies with uneven parts, a crowd and intercommunicators.
+fn machines() -> impl Iterator<Item = Machine> {
+    let flat = [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17].map(|ranks| Machine { ranks_per_cache: 99, ..Machine::node(ranks) });
+    let layered = [
+        Machine { ranks_per_cache: 1, ..Machine::node(37) },
+        Machine { ranks_per_cache: 2, ..Machine::cluster(23, 11) },
+        Machine { round_robin: true, ..Machine::cluster(11, 4) },
+        Machine::cluster(5, 1),
+        Machine { crowded: true, ..Machine::node(10) },
+        Machine { crowded: true, ..Machine::cluster(7, 3) },
+    ];
+    let sides = [(2, 1), (6, 1), (7, 3), (9, 7)].map(|(ranks, border)| Machine { second_side: Some(border), ..Machine::cluster(ranks, 3) });
+    flat.into_iter().chain(layered).chain(sides)
+}
+
+/// Checks the table's choice and each algorithm on each machine. Any two of the ways in which scenes differ occur in
+/// all four combinations.
+fn for_each_scene<A: Any + Sync>(algorithms: &[A], check: impl Fn(&Scene<'_>)) {
+    const VARIANTS: [u8; 6] = [0b000000, 0b001111, 0b010001, 0b110110, 0b101010, 0b111101];
+    for choice in algorithms.iter().map(|algorithm| Some(algorithm as _)).chain([None]) {
+        for (turn, machine) in (0..).zip(machines()) {
+            for variant in VARIANTS {
+                let has = |bit: u8| variant >> bit & 1 == 1;
+                check(&Scene {
+                    machine: Machine { eager_limit: if has(0) { 0 } else { usize::MAX }, ..machine.clone() },
+                    choice,
+                    words: if has(1) { 1 } else { 19 },
+                    varying: has(2),
+                    in_place: has(3) && machine.second_side.is_none(),
+                    strided: has(4),
+                    ordered: has(5),
+                    root: (turn + u32::from(variant)) % machine.ranks,
+                });
+            }
+        }
+    }
+}
+
+/// A barrier with long work before it, after it, or both.
+struct AfterWork {
+    late: bool,
+    watched: bool,
+}
+
+impl Collective for AfterWork {
+    async fn on<W: Wire>(&self, team: Team<'_, W>) {
+        let work = || team.copy(&super::survey::nowhere(1, 1 << 30), &super::survey::nowhere(2, 1 << 30));
+        if self.late {
+            work();
+        }
+        Barrier.on(team).await;
+        if self.watched {
+            work();
+        }
+    }
+}
+
+#[test]
+fn nobody_leaves_a_barrier_before_everybody_has_entered() {
+    use barrier::Algorithm::*;
+    let alone = Machine { moves_data: false, ..Machine::node(1) };
+    let work = simulate(&alone, None, &[AfterWork { late: true, watched: false }]).microseconds;
+    for algorithm in [Central, Dissemination { radix: 2 }, Dissemination { radix: 3 }, Dissemination { radix: 8 }] {
+        for machine in machines().map(|machine| Machine { moves_data: false, ..machine }) {
+            for turn in 0..machine.ranks {
+                let (late, watched) = (turn, (turn * 5 + 3) % machine.ranks);
+                let ranks: Vec<_> = (0..machine.ranks).map(|rank| AfterWork { late: rank == late, watched: rank == watched }).collect();
+                let time = simulate(&machine, Some(&algorithm), &ranks).microseconds;
+                assert!(time >= 2. * work, "{watched} did not wait for {late}: {algorithm:?}, {machine:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn bcast_reaches_everybody() {
+    use bcast::Algorithm::*;
+    for_each_scene(&[Direct, Tree { radix: 2 }, Tree { radix: 3 }, ScatterRing], |scene| Scene { varying: false, ..scene.clone() }.bcast());
+}
+
+#[test]
+fn reduce_gives_the_serial_result() {
+    use reduce::Algorithm::*;
+    for_each_scene(&[Direct, Tree { radix: 2 }, Tree { radix: 4 }, Owners, Allreduce], |scene| scene.reduce());
+}
+
+const ALLREDUCE: [allreduce::Algorithm; 6] = {
+    use allreduce::Algorithm::*;
+    [Ring, Everyone, Doubling, Halving, Owners { most: 1 }, Owners { most: 9 }]
+};
+
+#[test]
+fn allreduce_gives_the_serial_result() {
+    for_each_scene(&ALLREDUCE[..1], |scene| Scene { ordered: false, ..scene.clone() }.allreduce());
+    for_each_scene(&ALLREDUCE[1..], |scene| scene.allreduce());
+}
+
+#[test]
+fn reduce_scatter_gives_each_its_share() {
+    use reduce_scatter::Algorithm::*;
+    for_each_scene(&[Direct, Allreduce], |scene| scene.reduce_scatter());
+}
+
+#[test]
+fn scans_give_the_running_totals() {
+    use scan::Algorithm::*;
+    for_each_scene(&[Chain, Doubling], |scene| {
+        Scene { machine: Machine { second_side: None, ..scene.machine.clone() }, ..scene.clone() }.scan();
+    });
+}
+
+#[test]
+fn gather_and_scatter_put_each_block_in_its_place() {
+    for_each_scene(&[2, 5].map(|radix| gather::Algorithm::Tree { radix }), |scene| scene.gather());
+    for_each_scene(&[2, 5].map(|radix| scatter::Algorithm::Tree { radix }), |scene| scene.scatter());
+}
+
+#[test]
+fn allgather_puts_each_block_in_its_place() {
+    use allgather::Algorithm::*;
+    for_each_scene(&[Direct, Central, Bruck, Ring], |scene| scene.allgather());
+}
+
+#[test]
+fn alltoall_transposes() {
+    use alltoall::Algorithm::*;
+    for_each_scene(&[Direct, Bruck, Central], |scene| scene.alltoall());
+    Scene { varying: true, ..Scene::on(Machine::node(131)) }.alltoall();
+    Scene::on(Machine { second_side: Some(3), ..Machine::node(80) }).alltoall();
+}
+
+#[test]
+fn long_data_is_handled_in_pieces() {
+    for (machine, in_place) in [(Machine::node(2), true), (Machine::node(3), false), (Machine::cluster(3, 2), true)] {
+        let scene = Scene { words: 70_001, in_place, strided: true, root: 1, ..Scene::on(machine) };
+        scene.allreduce();
+        scene.reduce();
+        scene.scan();
+        Scene { words: 33_001, varying: true, ..scene.clone() }.reduce_scatter();
+        Scene { words: 33_001, choice: Some(&reduce_scatter::Algorithm::Allreduce), ..scene.clone() }.reduce_scatter();
+        Scene { in_place: true, ..scene }.alltoall();
+    }
+    Scene { words: 530_000, root: 1, ..Scene::on(Machine::cluster(3, 2)) }.bcast();
+}
+
+#[test]
+fn thousands_of_ranks_get_the_right_results() {
+    let scene = Scene { words: 1, root: 1234, ..Scene::on(Machine::cluster(4096, 128)) };
+    scene.allreduce();
+    scene.bcast();
+    let scene = Scene { ordered: true, machine: Machine::cluster(4093, 64), ..scene };
+    scene.reduce();
+    scene.gather();
+    let scene = Scene { machine: Machine::cluster(251, 16), ..scene };
+    scene.allgather();
+    scene.alltoall();
+}
+
+/// Runs a sum with `words(rank)` doubles on each rank.
+fn sum_doubles(machine: &Machine, choice: Choice<'_>, words: impl Fn(u32) -> usize) -> Vec<Option<Vec<u64>>> {
+    let value = |rank: u32, index: usize| (f64::from(rank + 1).powi(7) / (3. + index as f64)).to_bits();
+    let mut data: Vec<Vec<_>> = (0..machine.ranks).map(|rank| (0..words(rank)).map(|index| value(rank, index)).collect()).collect();
+    let reduction = Op::predefined(op::values::SUM).unwrap().bind(Datatype::known(values::DOUBLE)).unwrap();
+    let in_place = |words: &mut Vec<u64>| {
+        let buffer = writing(words);
+        Allreduce(Vector { input: buffer.clone(), output: buffer, reduction: reduction.clone() })
+    };
+    let outcome = simulate(machine, choice, &data.iter_mut().map(in_place).collect::<Vec<_>>());
+    data.into_iter().zip(outcome.results).map(|(words, result)| result.is_ok().then_some(words)).collect()
+}
+
+#[test]
+fn rounding_is_the_same_on_every_rank_whatever_the_timing() {
+    for algorithm in &ALLREDUCE {
+        for machine in machines().filter(|machine| machine.second_side.is_none()) {
+            let sums = [0, usize::MAX].map(|eager_limit| sum_doubles(&Machine { eager_limit, ..machine.clone() }, Some(algorithm), |_| 11));
+            assert!(sums.iter().flatten().all(|sum| sum.is_some() && *sum == sums[0][0]), "{algorithm:?}, {machine:?}");
+        }
+    }
+}
+
+#[test]
+fn one_wrong_count_fails_an_allreduce_on_every_rank() {
+    for algorithm in &ALLREDUCE[..5] {
+        for machine in machines().filter(|machine| machine.ranks > 1 && machine.second_side.is_none()) {
+            let sums = sum_doubles(&machine, Some(algorithm), |rank| if rank == machine.ranks / 2 { 120 } else { 60 });
+            assert!(sums.iter().all(Option::is_none), "{algorithm:?}, {machine:?}");
+        }
+    }
+}
+
+#[test]
+fn a_wrong_length_at_the_root_fails_a_bcast_down_the_whole_tree() {
+    for root_words in [1, 9] {
+        let memory: Vec<_> = (0..13).map(|rank| Memory::new(&vec![0; if rank == 0 { root_words } else { 4 }], false)).collect();
+        let ranks: Vec<_> = memory.iter().map(|memory| Bcast { buffer: memory.buffer.clone(), root: Root::Rank(Rank(0)) }).collect();
+        let results = simulate(&Machine::cluster(13, 3), Some(&bcast::Algorithm::Tree { radix: 2 }), &ranks).results;
+        let classes: Vec<_> = results.iter().map(|result| result.as_ref().err().map(|error| error.class())).collect();
+        assert_eq!(classes, [[None].as_slice(), &[Some(Class::Truncate); 12]].concat());
+    }
+}
+
+#[test]
+fn the_table_stays_near_the_best_algorithm_in_the_model() {
+    for (on_one_node, ranks) in [(true, 6), (true, 48), (false, 5), (false, 40)] {
+        for row in [8, 2 << 10, 1 << 20].into_iter().flat_map(|bytes| survey(on_one_node, ranks, bytes)) {
+            assert!(row.regret() < 2., "{} {on_one_node} {ranks} {}: {} {:?}", row.operation, row.bytes, row.table, row.algorithms);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! All that an algorithm needs of the world, and how the engine provides it.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use rankwire_data::{Buffer, Kernel};
+use smallvec::SmallVec;
+
+use super::memory::Span;
+use crate::comm::Comm;
+use crate::engine::{self, Combine, Envelope, Pattern};
+use crate::group::Group;
+use crate::ids::Traffic;
+use crate::op::Reduction;
+use crate::topology::Neighbors;
+use crate::{ContextId, PeerId, Rank, Result, Tag};
+
+/// On which side of the operator an incoming vector goes: `Left` if it stands for lower ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+/// Carries the messages of one operation. A transfer begins when it is made, and those between two ranks match in
+/// order. The remote group of an intercommunicator is numbered after the local one.
+pub trait Wire: Sync {
+    /// Yields the length of the message, if it was a receive.
+    type Transfer: Future<Output = Result<usize>> + Unpin + Send;
+
+    fn send(&self, to: Rank, data: Buffer) -> Self::Transfer;
+
+    /// One message for several ranks of the local group.
+    fn multicast(&self, to: impl Iterator<Item = Rank>, data: Buffer) -> Self::Transfer;
+
+    fn receive(&self, from: Rank, into: Buffer) -> Self::Transfer;
+
+    /// Leaves in `out` the combination of the message with `operand`, which may be `out`.
+    fn receive_combined(&self, from: Rank, kernel: Kernel, side: Side, operand: Span, out: Span) -> Self::Transfer;
+
+    fn neighbors(&self) -> Option<&Neighbors>;
+
+    #[inline]
+    fn copy(&self, from: &Buffer, to: &Buffer) {
+        to.copy_from(from);
+    }
+
+    #[inline]
+    fn combine(&self, reduction: &Reduction, left: Span, right: Span, out: Span) {
+        out.combine(reduction, left, right);
+    }
+
+    /// Lets the simulator overrule the selection table.
+    #[inline]
+    fn choose<Algorithm: Copy + 'static>(&self, from_table: Algorithm) -> Algorithm {
+        from_table
+    }
+}
+
+/// The wire of a real job.
+pub struct EngineWire<'a> {
+    group: &'a Group,
+    envelope: Envelope,
+    comm: Option<&'a Comm>,
+}
+
+impl<'a> EngineWire<'a> {
+    #[inline]
+    pub fn of(comm: &'a Comm, tag: Tag) -> Self {
+        let traffic = if comm.is_inter() { Traffic::LocalCollective } else { Traffic::Collective };
+        let envelope = Envelope { context: comm.context().carrying(traffic), source: comm.rank(), tag };
+        Self { group: comm.group(), envelope, comm: Some(comm) }
+    }
+
+    pub fn among(group: &'a Group, envelope: Envelope) -> Self {
+        Self { group, envelope, comm: None }
+    }
+
+    /// The group that holds `rank`, its rank there, and the context that reaches it.
+    #[inline]
+    fn locate(&self, rank: Rank) -> (&Group, Rank, ContextId) {
+        match (rank.0.checked_sub(self.group.size()), self.comm) {
+            (Some(remote), Some(comm)) => (comm.peers(), Rank(remote), comm.context().carrying(Traffic::Collective)),
+            _ => (self.group, rank, self.envelope.context),
+        }
+    }
+
+    #[inline]
+    fn pattern(&self, from: Rank) -> Pattern {
+        let (_, source, context) = self.locate(from);
+        Pattern { context, source: Some(source), tag: Some(self.envelope.tag) }
+    }
+}
+
+impl Wire for EngineWire<'_> {
+    type Transfer = EngineTransfer;
+
+    #[inline]
+    fn send(&self, to: Rank, data: Buffer) -> EngineTransfer {
+        let (group, to, context) = self.locate(to);
+        EngineTransfer(engine::send(group.peer(to), Envelope { context, ..self.envelope }, data))
+    }
+
+    fn multicast(&self, to: impl Iterator<Item = Rank>, data: Buffer) -> EngineTransfer {
+        let mut peers = SmallVec::<[PeerId; 128]>::new();
+        peers.extend(to.map(|rank| self.group.peer(rank)));
+        EngineTransfer(engine::multicast(&peers, self.envelope, data))
+    }
+
+    #[inline]
+    fn receive(&self, from: Rank, into: Buffer) -> EngineTransfer {
+        EngineTransfer(engine::receive(self.pattern(from), into))
+    }
+
+    #[inline]
+    fn receive_combined(&self, from: Rank, kernel: Kernel, side: Side, operand: Span, out: Span) -> EngineTransfer {
+        let combine = Combine { kernel, operand: operand.start(), incoming_first: side == Side::Left };
+        EngineTransfer(engine::receive_combined(self.pattern(from), combine, out.into()))
+    }
+
+    #[inline]
+    fn neighbors(&self) -> Option<&Neighbors> {
+        self.comm?.topology().map(|topology| topology.neighbors())
+    }
+}
+
+pub struct EngineTransfer(engine::Transfer);
+
+impl Future for EngineTransfer {
+    type Output = Result<usize>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<usize>> {
+        Pin::new(&mut self.0).poll(context).map_ok(|status| status.bytes)
+    }
+}
