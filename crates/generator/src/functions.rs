@@ -46,6 +46,7 @@ impl Functions {
         for (start, opening) in source.match_indices("\npub fn ") {
             let signature = source[start + opening.len()..].split('{').next().unwrap_or_default();
             let (name, rest) = signature.split_once('(').expect("a parameter list");
+            let name = name.trim_end_matches("<F: Form>");
             let (parameters, result) = rest.split_once("->").unwrap_or((rest, ""));
             let function = Function {
                 path: format!("{module}::{name}"),
@@ -58,7 +59,10 @@ impl Functions {
     }
 
     pub fn of(&self, procedure: &Procedure) -> Option<&Function> {
-        self.0.get(&procedure.implementation().name.to_lowercase())
+        let name = procedure.implementation().name.to_lowercase();
+        // A collective's function also serves its nonblocking and persistent forms.
+        let blocking = name.strip_suffix("_init").or(name.strip_prefix('i')).and_then(|name| self.0.get(name));
+        self.0.get(&name).or(blocking.filter(|function| function.parameters.iter().any(|name| name == "form")))
     }
 
     pub fn implemented(&self) -> impl Iterator<Item = (&'static Procedure, &Function)> {

@@ -99,6 +99,11 @@ fn call<'a>(
     let arguments = join(function.parameters.iter().map(|name| match by_name().find(|known| known.0 == name) {
         Some((_, parameter)) => format!("Decode::decode({})?", descriptions.wrap(parameter)),
         None if name == "caller" => "caller".to_owned(),
+        None if name == "form" => match by_name().find(|known| known.0 == "info") {
+            Some((_, info)) => format!("crate::api::collective::Persistent::decode({})?", descriptions.wrap(info)),
+            None if returned.is_empty() => "crate::api::collective::Blocking".to_owned(),
+            None => "crate::api::collective::Nonblocking".to_owned(),
+        },
         None => panic!("{}: `{name}` is none of {}", function.path, join(by_name().map(|known| known.0.to_owned()))),
     }));
     let mut out = String::new();
