@@ -3,6 +3,7 @@
 #![allow(clippy::too_many_arguments, reason = "the standard chooses the parameters")]
 
 pub mod comm;
+pub mod collective;
 pub mod datatype;
 pub mod environment;
 pub mod errors;

@@ -196,7 +196,9 @@ impl<'a, W: Wire> Team<'a, W> {
 
     /// [`Self::combine`] with a message as the other operand.
     pub async fn fold(self, reduction: &Reduction, from: usize, side: Side, operand: Span, out: Span) {
-        if let Some(kernel) = reduction.kernel().filter(|_| !self.has_failed()) {
+        // The engine cuts messages at multiples of a cache line, which must not be inside an element.
+        let kernel = reduction.kernel().filter(|kernel| kernel.element_size().is_power_of_two());
+        if let Some(kernel) = kernel.filter(|_| !self.has_failed()) {
             let from = self.level.rank(from);
             let transfer = self.wire().receive_combined(from, kernel, side, operand, out);
             self.step(transfer, Some((from, out.len()))).await;

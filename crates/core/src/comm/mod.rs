@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use self::context::Context;
 pub use self::hints::{Hints, MEMORY_KINDS};
 use crate::attribute::Attributes;
+use crate::collective::Plan;
 use crate::errhandler::ErrhandlerCell;
 use crate::group::{Group, Likeness};
 use crate::handle::Handle;
@@ -37,6 +38,7 @@ pub struct Comm {
     hints: Hints,
     name: Mutex<String>,
     send_buffer: OnceLock<Arc<SendBuffer>>,
+    pub(crate) plan: OnceLock<Plan>,
 }
 
 impl Comm {
@@ -75,6 +77,7 @@ impl Comm {
             errhandler: ErrhandlerCell::default(),
             attributes: Attributes::new(),
             hints: Hints::default(),
+            plan: OnceLock::new(),
             name: Mutex::default(),
             send_buffer: OnceLock::new(),
         }
