@@ -14,18 +14,6 @@ use super::wire::Wire;
 const K: usize = 1 << 10;
 const M: usize = 1 << 20;
 
-/// Writes a table, in which a row's last column is an upper limit on the length.
-macro_rules! table {
-    ($team:expr, $len:expr; $($fabric:pat, $members:pat, $limit:expr => $choice:expr,)+ _ => $otherwise:expr,) => {
-        $team.wire().choose(match ($team.fabric(), $team.size()) {
-            $(($fabric, $members) if $len <= $limit => $choice,)+
-            _ => $otherwise,
-        })
-    };
-}
-
-const ANY: usize = isize::MAX as usize;
-
 /// Short data follows the caches. For long data, a node's ranks do better to work all at once.
 #[inline]
 pub fn hierarchy<'a>(team: Team<'a, impl Wire>, len: usize) -> Hierarchy<'a> {
@@ -55,106 +43,111 @@ pub const SCAN_PIECE: usize = 64 * K;
 
 #[inline]
 pub fn bcast_piece(team: Team<'_, impl Wire>) -> usize {
-    if team.fabric() == Network { 4 * M } else { ANY }
+    if team.fabric() == Network { 4 * M } else { usize::MAX }
 }
 
 #[inline]
 pub fn barrier(team: Team<'_, impl Wire>) -> barrier::Algorithm {
     use barrier::Algorithm::*;
-    table! { team, 0;
-        _, ..=2, ANY => Dissemination { radix: 2 },
-        Crowd, _, ANY => Central,
-        Cores, ..=8, ANY => Dissemination { radix: 8 },
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, ..=2) => Dissemination { radix: 2 },
+        (Crowd, _) => Central,
+        (_, p @ ..=6) => Dissemination { radix: p },
         _ => Dissemination { radix: 4 },
-    }
+    })
 }
 
 #[inline]
 pub fn bcast(team: Team<'_, impl Wire>, len: usize) -> bcast::Algorithm {
     use bcast::Algorithm::*;
-    table! { team, len;
-        _, ..=2, ANY => Direct,
-        Cores, 33.., K => Tree { radix: 8 },
-        Cores | Crowd, _, ANY => Direct,
-        Network, _, 2 * K => Tree { radix: 4 },
-        Network, _, 16 * K * team.size() => Tree { radix: 2 },
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, ..=2) => Direct,
+        (Cores, p @ 13..) if len <= 64 * p => Tree { radix: 4 },
+        (Cores | Crowd, _) => Direct,
+        (Network, _) if len <= 2 * K => Tree { radix: 4 },
+        (Network, p) if len <= 12 * K * p.min(96) => Tree { radix: 2 },
         _ => ScatterRing,
-    }
+    })
 }
 
 #[inline]
 pub fn reduce(team: Team<'_, impl Wire>, len: usize) -> reduce::Algorithm {
     use reduce::Algorithm::*;
-    table! { team, len;
-        _, ..=2, ANY => Direct,
-        Crowd, _, 64 * K => Direct,
-        Crowd, _, ANY => Owners,
-        Cores, ..=8, 2 * K => Direct,
-        _, _, 2 * K => Tree { radix: 4 },
-        Cores, _, 4 * K * team.size() => Tree { radix: 2 },
-        Cores, _, ANY => Owners,
-        Network, _, 32 * K => Tree { radix: 2 },
-        _ => Allreduce,
-    }
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, ..=2) => Direct,
+        (Crowd, _) if len <= 64 * K => Direct,
+        (Crowd, _) => Owners,
+        (Cores, ..=8) if len <= 256 => Direct,
+        (Cores, _) if len <= 512 => Tree { radix: 4 },
+        (Cores, _) if len <= 4 * K => Tree { radix: 2 },
+        (Cores, p) if len <= 512 * p => Allreduce,
+        (Network, _) if len <= 2 * K => Tree { radix: 4 },
+        (Network, _) if len <= 64 * K => Tree { radix: 2 },
+        // Beyond this, a connection to every other member costs more than it gains.
+        (Network, 33..) => Allreduce,
+        _ => Owners,
+    })
 }
 
 #[inline]
 pub fn allreduce(team: Team<'_, impl Wire>, len: usize, commutative: bool) -> allreduce::Algorithm {
     use allreduce::Algorithm::*;
-    table! { team, len;
-        _, 2, ANY => Swap,
-        Crowd, 3.., ANY => Owners { most: len.div_ceil(32 * K) },
-        Cores, ..=8, 256 => Everyone,
-        Cores, _, 2 * K => Doubling,
-        Cores, 17.., 2 * K * team.size() => Halving,
-        Cores, _, ANY => Owners { most: team.size() },
-        Network, _, 8 * K => Doubling,
-        Network, _, if commutative { 32 * K * team.size() } else { ANY } => Halving,
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, 2) => Swap,
+        (Crowd, 3..) => Owners { most: len.div_ceil(32 * K) },
+        (Cores, 3) if len <= K => Everyone,
+        (Cores, 4..=7) if len <= 256 => Everyone,
+        (Cores, _) if len <= K => Doubling,
+        (Cores, p @ 8..) if len <= K * p => Halving,
+        (Cores, p) => Owners { most: p },
+        (Network, p @ ..=7) if len * p <= 24 * K => Everyone,
+        (Network, _) if len <= 12 * K => Doubling,
+        (Network, p @ ..=7) => Owners { most: p },
+        (Network, p) if len <= 16 * K * p || !commutative => Halving,
         _ => Ring,
-    }
+    })
 }
 
 #[inline]
 pub fn reduce_scatter(team: Team<'_, impl Wire>, total: usize) -> reduce_scatter::Algorithm {
     use reduce_scatter::Algorithm::*;
-    table! { team, total;
-        _, ..=4, ANY => Direct,
-        Cores, ..=16, ANY => Direct,
-        Cores | Crowd, _, K * team.size() => Allreduce,
-        Network, _, 4 * K * team.size() => Allreduce,
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, ..=4) | (Cores | Network, ..=8) => Direct,
+        (Cores, p) if total <= 256 * p => Allreduce,
+        (Crowd, p) if total <= K * p => Allreduce,
+        (Network, p) if total <= 512 * p => Allreduce,
         _ => Direct,
-    }
+    })
 }
 
 #[inline]
 pub fn scan(team: Team<'_, impl Wire>, len: usize) -> scan::Algorithm {
     use scan::Algorithm::*;
-    table! { team, len;
-        _, ..=3, ANY => Chain,
-        Crowd, _, ANY => Chain,
-        _, _, 16 * K * team.size() => Doubling,
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, ..=2) | (Crowd, _) => Chain,
+        (_, p) if len <= 4 * K * p => Doubling,
         _ => Chain,
-    }
+    })
 }
 
 #[inline]
 pub fn gather(team: Team<'_, impl Wire>, each: usize) -> gather::Algorithm {
     use gather::Algorithm::*;
-    table! { team, each;
-        Cores, 65.., 256 => Tree { radix: 8 },
-        Network, 17.., K => Tree { radix: 4 },
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (Cores, 33..) if each <= 128 => Tree { radix: 4 },
+        (Network, 17..) if each <= 2 * K => Tree { radix: 4 },
         _ => Direct,
-    }
+    })
 }
 
 #[inline]
 pub fn scatter(team: Team<'_, impl Wire>, each: usize) -> scatter::Algorithm {
     use scatter::Algorithm::*;
-    table! { team, each;
-        Cores, 65.., 256 => Tree { radix: 8 },
-        Network, 17.., K => Tree { radix: 4 },
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (Cores, 33..) if each <= 128 => Tree { radix: 4 },
+        (Network, 17..) if each <= 2 * K => Tree { radix: 4 },
         _ => Direct,
-    }
+    })
 }
 
 /// Whether the nodes' leaders speak for their ranks. Long blocks go round a ring, which also crosses each link once.
@@ -166,23 +159,24 @@ pub fn allgather_by_node(team: Team<'_, impl Wire>, total: usize) -> bool {
 #[inline]
 pub fn allgather(team: Team<'_, impl Wire>, total: usize) -> allgather::Algorithm {
     use allgather::Algorithm::*;
-    table! { team, total;
-        _, ..=2, ANY => Direct,
-        Crowd, 5.., (4 * K * team.size()).min(M) => Central,
-        Cores, 17.., 256 * team.size() => Bruck,
-        Cores | Crowd, _, ANY => Direct,
-        Network, _, (16 * K * team.size()).min(4 * M) => Bruck,
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (_, ..=3) => Direct,
+        (Crowd, p @ 5..) if total <= (4 * K * p).min(M) => Central,
+        (Cores, p @ 9..) if total <= 256 * p => Bruck,
+        (Cores | Crowd, _) => Direct,
+        (Network, ..=6) if total <= 32 * K => Direct,
+        (Network, p) if total <= (16 * K * p).min(4 * M) => Bruck,
         _ => Ring,
-    }
+    })
 }
 
 #[inline]
 pub fn alltoall(team: Team<'_, impl Wire>, each: usize) -> alltoall::Algorithm {
     use alltoall::Algorithm::*;
-    table! { team, each;
-        Crowd, 8..=128, 64 => Central,
-        Cores | Crowd, 33.., 64 => Bruck,
-        Network, 9.., 512 => Bruck,
+    team.wire().choose(match (team.fabric(), team.size()) {
+        (Crowd, 8..=128) if each <= 64 => Central,
+        (Cores | Crowd, 33..) if each <= 64 => Bruck,
+        (Network, 9..) if each <= 512 => Bruck,
         _ => Direct,
-    }
+    })
 }

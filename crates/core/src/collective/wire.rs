@@ -131,6 +131,6 @@ impl Future for EngineTransfer {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<usize>> {
-        Pin::new(&mut self.0).poll(context).map_ok(|status| status.bytes)
+        Pin::new(&mut self.0).poll(context).map_ok(|status| status.bytes as usize)
     }
 }
