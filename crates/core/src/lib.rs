@@ -1,6 +1,7 @@
 //! MPI itself, one module per chapter of the standard.
 
 pub mod attribute;
+pub mod collective;
 pub mod comm;
 pub mod datatype;
 pub mod engine;

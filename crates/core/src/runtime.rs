@@ -99,7 +99,7 @@ pub fn finalize() -> Result<()> {
         buffer.detach();
     }
     // Past this, every rank has received all that it wants.
-    let met: Result<()> = Ok(());
+    let met = crate::collective::run(&world.comm, &crate::collective::Barrier);
     PHASE.store(FINALIZED, Release);
     release();
     cleared.into_iter().chain([met]).collect()

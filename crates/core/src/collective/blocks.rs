@@ -11,7 +11,10 @@ pub enum Blocks {
     /// The same bytes for everybody.
     Same(Buffer),
     /// Consecutive blocks of `each` bytes, or of what is left of `whole`.
-    Even { whole: Buffer, each: usize },
+    Even {
+        whole: Buffer,
+        each: usize,
+    },
     Listed(SmallVec<[Buffer; 2]>),
 }
 

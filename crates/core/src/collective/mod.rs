@@ -76,7 +76,7 @@ pub fn prepare(comm: &Arc<Comm>, operation: impl Collective) -> Result<Request> 
     let kept = Arc::new((comm.clone(), operation));
     Request::persistent(comm, runs, move || {
         let kept = kept.clone();
-        Box::pin(async move { perform(&kept.0, tag, &kept.1).await })
+        async move { perform(&kept.0, tag, &kept.1).await }
     })
 }
 

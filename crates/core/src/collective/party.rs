@@ -7,7 +7,9 @@ use rankwire_data::{Buffer, Element, Kernel, Operation};
 
 use super::team::Call;
 use super::wire::EngineWire;
-use super::{Allgather, Allreduce, Alltoall, Barrier, Bcast, Blocks, Collective, Gather, Plan, Root, Scan, Scatter, Vector};
+use super::{
+    Allgather, Allreduce, Alltoall, Barrier, Bcast, Blocks, Collective, Gather, Plan, Root, Scan, Scatter, Vector,
+};
 use crate::comm::Comm;
 use crate::engine::Envelope;
 use crate::group::Group;
@@ -25,7 +27,13 @@ pub struct Party {
 enum Members {
     Comm(Arc<Comm>),
     /// This side of an intercommunicator, or any other group.
-    Group { group: Group, rank: Rank, context: ContextId, plan: Plan, comm: Option<Arc<Comm>> },
+    Group {
+        group: Group,
+        rank: Rank,
+        context: ContextId,
+        plan: Plan,
+        comm: Option<Arc<Comm>>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -284,7 +284,8 @@ impl Climb {
             if tier < Tier::Node && (inside != Fabric::Cores || on_node <= FLAT_UP_TO) {
                 continue;
             }
-            let level = self.level(tier, self.entries[mine].site, if tier == Tier::All { Fabric::Network } else { inside });
+            let level =
+                self.level(tier, self.entries[mine].site, if tier == Tier::All { Fabric::Network } else { inside });
             levels.extend((level.size > 1).then_some(level));
             let mut lowest = HashMap::new();
             for entry in &mut self.entries {
@@ -308,7 +309,8 @@ impl Climb {
         let shares = |entry: &&Entry| tier.domain(entry.site) == tier.domain(site);
         let listed: Box<[Rank]> = self.leaders().filter(shares).map(|entry| entry.leader).collect();
         let member = |rank: Rank| listed.binary_search(&rank).unwrap_or(0) as u32;
-        let mut ways: Vec<_> = self.entries.iter().map(|entry| (Rank(entry.ranks.start), member(entry.leader))).collect();
+        let mut ways: Vec<_> =
+            self.entries.iter().map(|entry| (Rank(entry.ranks.start), member(entry.leader))).collect();
         ways.dedup_by_key(|way| way.1);
         let end = self.entries.iter().rfind(shares).map_or(0, |last| last.ranks.end);
         Level { me: member(self.me), size: listed.len() as u32, first: 0, listed, fabric, ways: ways.into(), end }

@@ -48,7 +48,13 @@ impl<'a> Piece<'a> {
             (Some(input), Some(output)) => {
                 Self { input: input.part(range), output: output.part(results), reduction: &vector.reduction }
             }
-            _ => Self::of(team, &slice(&vector.input, range), &slice(&vector.output, results), &vector.reduction, scratch),
+            _ => Self::of(
+                team,
+                &slice(&vector.input, range),
+                &slice(&vector.output, results),
+                &vector.reduction,
+                scratch,
+            ),
         }
     }
 

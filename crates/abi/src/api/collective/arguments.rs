@@ -72,7 +72,8 @@ impl PerRank for Varying {
             count => {
                 let (items, extent) = (displacements.get(index)?, datatype.extent());
                 let bytes = items.checked_mul(extent);
-                let bytes = bytes.ok_or_else(|| error!(Disp, "a displacement of {items} times {extent} bytes is too far"))?;
+                let bytes =
+                    bytes.ok_or_else(|| error!(Disp, "a displacement of {items} times {extent} bytes is too far"))?;
                 at(address, bytes, count, datatype)
             }
         })
@@ -106,7 +107,9 @@ fn at(address: Address, bytes: isize, count: usize, datatype: &Datatype) -> Resu
 
 #[inline(always)]
 pub(super) fn times(count: usize, number: usize) -> Result<usize> {
-    count.checked_mul(number).ok_or_else(|| error!(Count, "{number} blocks of {count} items are more than can be addressed"))
+    count
+        .checked_mul(number)
+        .ok_or_else(|| error!(Count, "{number} blocks of {count} items are more than can be addressed"))
 }
 
 /// Adds to a total, and returns it.

@@ -12,49 +12,154 @@ pub fn barrier<F: Form>(form: F, comm: &Arc<Comm>) -> Result<F::Output> {
     form.carry_out(comm, Barrier)
 }
 
-pub fn bcast<F: Form>(form: F, buffer: Address, count: Value, datatype: Value, root: i32, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn bcast<F: Form>(
+    form: F,
+    buffer: Address,
+    count: Value,
+    datatype: Value,
+    root: i32,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let root = Role::of(comm, root)?.root;
     let buffer = if root == Root::Beside { Buffer::empty() } else { Items(buffer, count, datatype).buffer()? };
     form.carry_out(comm, Bcast { buffer, root })
 }
 
-pub fn gather<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, root: i32, comm: &Arc<Comm>) -> Result<F::Output> {
-    form.carry_out(comm, gathering(comm, root, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?)
+pub fn gather<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    root: i32,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
+    form.carry_out(
+        comm,
+        gathering(comm, root, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?,
+    )
 }
 
-pub fn gatherv<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcounts: Array<usize>, displs: Array<isize>, recvtype: Value, root: i32, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn gatherv<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    displs: Array<isize>,
+    recvtype: Value,
+    root: i32,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let all = Varying(recvbuf, recvcounts, displs, recvtype);
     form.carry_out(comm, gathering(comm, root, Items(sendbuf, sendcount, sendtype), all)?)
 }
 
-pub fn scatter<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, root: i32, comm: &Arc<Comm>) -> Result<F::Output> {
-    form.carry_out(comm, scattering(comm, root, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?)
+pub fn scatter<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    root: i32,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
+    form.carry_out(
+        comm,
+        scattering(comm, root, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?,
+    )
 }
 
-pub fn scatterv<F: Form>(form: F, sendbuf: Address, sendcounts: Array<usize>, displs: Array<isize>, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, root: i32, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn scatterv<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcounts: Array<usize>,
+    displs: Array<isize>,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    root: i32,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let all = Varying(sendbuf, sendcounts, displs, sendtype);
     form.carry_out(comm, scattering(comm, root, all, Items(recvbuf, recvcount, recvtype))?)
 }
 
-pub fn allgather<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn allgather<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     form.carry_out(comm, allgathering(comm, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?)
 }
 
-pub fn allgatherv<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcounts: Array<usize>, displs: Array<isize>, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn allgatherv<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    displs: Array<isize>,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let all = Varying(recvbuf, recvcounts, displs, recvtype);
     form.carry_out(comm, allgathering(comm, Items(sendbuf, sendcount, sendtype), all)?)
 }
 
-pub fn alltoall<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn alltoall<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     form.carry_out(comm, transposing(comm, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?)
 }
 
-pub fn alltoallv<F: Form>(form: F, sendbuf: Address, sendcounts: Array<usize>, sdispls: Array<isize>, sendtype: Value, recvbuf: Address, recvcounts: Array<usize>, rdispls: Array<isize>, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn alltoallv<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcounts: Array<usize>,
+    sdispls: Array<isize>,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    rdispls: Array<isize>,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let outgoing = Varying(sendbuf, sendcounts, sdispls, sendtype);
     form.carry_out(comm, transposing(comm, outgoing, Varying(recvbuf, recvcounts, rdispls, recvtype))?)
 }
 
-pub fn alltoallw<F: Form>(form: F, sendbuf: Address, sendcounts: Array<usize>, sdispls: Array<isize>, sendtypes: Array<Value>, recvbuf: Address, recvcounts: Array<usize>, rdispls: Array<isize>, recvtypes: Array<Value>, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn alltoallw<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcounts: Array<usize>,
+    sdispls: Array<isize>,
+    sendtypes: Array<Value>,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    rdispls: Array<isize>,
+    recvtypes: Array<Value>,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let outgoing = Mixed(sendbuf, sendcounts, sdispls, sendtypes);
     form.carry_out(comm, transposing(comm, outgoing, Mixed(recvbuf, recvcounts, rdispls, recvtypes))?)
 }

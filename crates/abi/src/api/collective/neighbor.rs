@@ -7,25 +7,75 @@ use super::Form;
 use super::arguments::{Items, Mixed, PerRank, Varying};
 use crate::prelude::*;
 
-pub fn neighbor_allgather<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn neighbor_allgather<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     form.carry_out(comm, gathering(comm, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?)
 }
 
-pub fn neighbor_allgatherv<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcounts: Array<usize>, displs: Array<isize>, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn neighbor_allgatherv<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    displs: Array<isize>,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let incoming = Varying(recvbuf, recvcounts, displs, recvtype);
     form.carry_out(comm, gathering(comm, Items(sendbuf, sendcount, sendtype), incoming)?)
 }
 
-pub fn neighbor_alltoall<F: Form>(form: F, sendbuf: Address, sendcount: Value, sendtype: Value, recvbuf: Address, recvcount: Value, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn neighbor_alltoall<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcount: Value,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcount: Value,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     form.carry_out(comm, exchanging(comm, Items(sendbuf, sendcount, sendtype), Items(recvbuf, recvcount, recvtype))?)
 }
 
-pub fn neighbor_alltoallv<F: Form>(form: F, sendbuf: Address, sendcounts: Array<usize>, sdispls: Array<isize>, sendtype: Value, recvbuf: Address, recvcounts: Array<usize>, rdispls: Array<isize>, recvtype: Value, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn neighbor_alltoallv<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcounts: Array<usize>,
+    sdispls: Array<isize>,
+    sendtype: Value,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    rdispls: Array<isize>,
+    recvtype: Value,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let outgoing = Varying(sendbuf, sendcounts, sdispls, sendtype);
     form.carry_out(comm, exchanging(comm, outgoing, Varying(recvbuf, recvcounts, rdispls, recvtype))?)
 }
 
-pub fn neighbor_alltoallw<F: Form>(form: F, sendbuf: Address, sendcounts: Array<usize>, sdispls: Array<isize>, sendtypes: Array<Value>, recvbuf: Address, recvcounts: Array<usize>, rdispls: Array<isize>, recvtypes: Array<Value>, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn neighbor_alltoallw<F: Form>(
+    form: F,
+    sendbuf: Address,
+    sendcounts: Array<usize>,
+    sdispls: Array<isize>,
+    sendtypes: Array<Value>,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    rdispls: Array<isize>,
+    recvtypes: Array<Value>,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let outgoing = Mixed(sendbuf, sendcounts, sdispls, sendtypes);
     form.carry_out(comm, exchanging(comm, outgoing, Mixed(recvbuf, recvcounts, rdispls, recvtypes))?)
 }

@@ -10,7 +10,16 @@ use super::Form;
 use super::arguments::{Role, check_apart, plus, times};
 use crate::prelude::*;
 
-pub fn reduce<F: Form>(form: F, sendbuf: Address, recvbuf: Address, count: Value, datatype: Value, op: Value, root: i32, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn reduce<F: Form>(
+    form: F,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: Value,
+    datatype: Value,
+    op: Value,
+    root: i32,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let Role { root, is_root, .. } = Role::of(comm, root)?;
     if root == Root::Beside {
         // All the other arguments may be anything. The call only counts as one in the communicator's sequence.
@@ -25,18 +34,42 @@ pub fn reduce<F: Form>(form: F, sendbuf: Address, recvbuf: Address, count: Value
     form.carry_out(comm, Reduce { vector, root })
 }
 
-pub fn allreduce<F: Form>(form: F, sendbuf: Address, recvbuf: Address, count: usize, datatype: &Arc<Datatype>, op: &Op, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn allreduce<F: Form>(
+    form: F,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: usize,
+    datatype: &Arc<Datatype>,
+    op: &Op,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     form.carry_out(comm, Allreduce(Operands(datatype, op).vector(comm, sendbuf, count, recvbuf, count)?))
 }
 
-pub fn reduce_scatter_block<F: Form>(form: F, sendbuf: Address, recvbuf: Address, recvcount: usize, datatype: &Arc<Datatype>, op: &Op, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn reduce_scatter_block<F: Form>(
+    form: F,
+    sendbuf: Address,
+    recvbuf: Address,
+    recvcount: usize,
+    datatype: &Arc<Datatype>,
+    op: &Op,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let total = times(recvcount, comm.size() as usize)?;
     let vector = Operands(datatype, op).vector(comm, sendbuf, total, recvbuf, recvcount)?;
     let shares = Shares::Even(vector.output.len());
     form.carry_out(comm, ReduceScatter { vector, shares, in_place: sendbuf.is_in_place() })
 }
 
-pub fn reduce_scatter<F: Form>(form: F, sendbuf: Address, recvbuf: Address, recvcounts: Array<usize>, datatype: &Arc<Datatype>, op: &Op, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn reduce_scatter<F: Form>(
+    form: F,
+    sendbuf: Address,
+    recvbuf: Address,
+    recvcounts: Array<usize>,
+    datatype: &Arc<Datatype>,
+    op: &Op,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     let mut total = 0;
     let ends = recvcounts.iter(comm.size() as usize).map(|count| datatype.packed_size(plus(&mut total, count?)?));
     let shares = Shares::Ends(ends.collect::<Result<_>>()?);
@@ -44,12 +77,28 @@ pub fn reduce_scatter<F: Form>(form: F, sendbuf: Address, recvbuf: Address, recv
     form.carry_out(comm, ReduceScatter { vector, shares, in_place: sendbuf.is_in_place() })
 }
 
-pub fn scan<F: Form>(form: F, sendbuf: Address, recvbuf: Address, count: usize, datatype: &Arc<Datatype>, op: &Op, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn scan<F: Form>(
+    form: F,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: usize,
+    datatype: &Arc<Datatype>,
+    op: &Op,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     ensure!(!comm.is_inter(), Comm, "a scan is not defined on an intercommunicator");
     form.carry_out(comm, Scan(Operands(datatype, op).vector(comm, sendbuf, count, recvbuf, count)?))
 }
 
-pub fn exscan<F: Form>(form: F, sendbuf: Address, recvbuf: Address, count: usize, datatype: &Arc<Datatype>, op: &Op, comm: &Arc<Comm>) -> Result<F::Output> {
+pub fn exscan<F: Form>(
+    form: F,
+    sendbuf: Address,
+    recvbuf: Address,
+    count: usize,
+    datatype: &Arc<Datatype>,
+    op: &Op,
+    comm: &Arc<Comm>,
+) -> Result<F::Output> {
     ensure!(!comm.is_inter(), Comm, "a scan is not defined on an intercommunicator");
     let (operands, is_first) = (Operands(datatype, op), comm.rank() == Rank(0));
     // Rank 0 gets no result, so it needs no buffer for one.

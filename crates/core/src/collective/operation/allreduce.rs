@@ -22,7 +22,9 @@ pub enum Algorithm {
     Everyone,
     Doubling,
     Halving,
-    Owners { most: usize },
+    Owners {
+        most: usize,
+    },
     /// For commutative operations only.
     Ring,
 }
@@ -32,7 +34,11 @@ impl Collective for Allreduce {
         let mut staged = Scratch::default();
         for range in self.0.pieces(select::reduction_piece(team)) {
             let piece = Piece::stage(team, &self.0, range.clone(), &mut staged);
-            if team.plan().is_flat() { within(team, piece).await } else { Box::pin(composed(team, piece)).await }
+            if team.plan().is_flat() {
+                within(team, piece).await
+            } else {
+                Box::pin(composed(team, piece)).await
+            }
             piece.unstage(team, &self.0.output, range);
         }
     }
@@ -183,7 +189,8 @@ async fn ring(team: Team<'_, impl Wire>, piece: Piece<'_>) {
     let part_of = move |span: Span, member: usize| span.part(part(span.len(), each, member..member + 1));
     let mut outgoing = part_of(piece.input, team.before(1));
     for distance in 2..=team.size() {
-        let (input, output) = (part_of(piece.input, team.before(distance)), part_of(piece.output, team.before(distance)));
+        let (input, output) =
+            (part_of(piece.input, team.before(distance)), part_of(piece.output, team.before(distance)));
         let sent = team.send(team.after(1), outgoing);
         team.fold(piece.reduction, team.before(1), Side::Left, input, output).await;
         sent.await;

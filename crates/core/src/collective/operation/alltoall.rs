@@ -60,7 +60,8 @@ async fn direct(team: Team<'_, impl Wire>, outgoing: &Blocks, incoming: &Blocks)
     let (me, peers) = (team.me(), team.remote().unwrap_or(team));
     // Both sides of an intercommunicator count round the same circle, in which the smaller has gaps.
     let circle = team.size().max(peers.size());
-    let peer = move |place: usize| Some(if place < circle { place } else { place - circle }).filter(|&p| p < peers.size());
+    let peer =
+        move |place: usize| Some(if place < circle { place } else { place - circle }).filter(|&p| p < peers.size());
     let mut steps = Steps::new();
     let mut first = usize::from(team.remote().is_none());
     loop {

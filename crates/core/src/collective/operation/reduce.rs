@@ -19,7 +19,9 @@ pub struct Reduce {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Algorithm {
     Direct,
-    Tree { radix: usize },
+    Tree {
+        radix: usize,
+    },
     Owners,
     /// Reducing and then gathering the parts takes as long as giving them to everybody.
     Allreduce,

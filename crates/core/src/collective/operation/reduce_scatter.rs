@@ -73,7 +73,8 @@ impl ReduceScatter {
                 }
             }
             if !of(&mine).is_empty() {
-                let piece = Piece::of(team, &slice(&mine, of(&mine)), &slice(result, of(&mine)), reduction, &mut staged);
+                let piece =
+                    Piece::of(team, &slice(&mine, of(&mine)), &slice(result, of(&mine)), reduction, &mut staged);
                 team.fold_others(reduction, piece.input, piece.output).await;
                 piece.unstage(team, result, of(&mine));
             }

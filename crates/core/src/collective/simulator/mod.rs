@@ -34,7 +34,8 @@ struct Outcome {
 fn simulate<C: Collective>(machine: &Machine, choice: Choice<'_>, operations: &[C]) -> Outcome {
     let world = Mutex::new(World::new(machine));
     let plans = machine.plans();
-    let calls: Vec<_> = (0..).zip(&plans).map(|(rank, plan)| Call::new(SimulatedWire::new(&world, Rank(rank), choice), plan)).collect();
+    let calls: Vec<_> =
+        (0..).zip(&plans).map(|(rank, plan)| Call::new(SimulatedWire::new(&world, Rank(rank), choice), plan)).collect();
     let mut running: Vec<Option<Pin<Box<_>>>> =
         operations.iter().zip(&calls).map(|(operation, call)| Some(Box::pin(operation.on(call.everyone())))).collect();
     let world = || world.lock().expect("no rank has panicked");

@@ -17,7 +17,8 @@ use crate::{Class, Rank};
 
 /// Awkward counts on one team, then hierarchies with uneven parts, a crowd and intercommunicators.
 fn machines() -> impl Iterator<Item = Machine> {
-    let flat = [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17].map(|ranks| Machine { ranks_per_cache: 99, ..Machine::node(ranks) });
+    let flat =
+        [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17].map(|ranks| Machine { ranks_per_cache: 99, ..Machine::node(ranks) });
     let layered = [
         Machine { ranks_per_cache: 1, ..Machine::node(37) },
         Machine { ranks_per_cache: 2, ..Machine::cluster(23, 11) },
@@ -26,7 +27,8 @@ fn machines() -> impl Iterator<Item = Machine> {
         Machine { crowded: true, ..Machine::node(10) },
         Machine { crowded: true, ..Machine::cluster(7, 3) },
     ];
-    let sides = [(2, 1), (6, 1), (7, 3), (9, 7)].map(|(ranks, border)| Machine { second_side: Some(border), ..Machine::cluster(ranks, 3) });
+    let sides = [(2, 1), (6, 1), (7, 3), (9, 7)]
+        .map(|(ranks, border)| Machine { second_side: Some(border), ..Machine::cluster(ranks, 3) });
     flat.into_iter().chain(layered).chain(sides)
 }
 
@@ -81,7 +83,8 @@ fn nobody_leaves_a_barrier_before_everybody_has_entered() {
         for machine in machines().map(|machine| Machine { moves_data: false, ..machine }) {
             for turn in 0..machine.ranks {
                 let (late, watched) = (turn, (turn * 5 + 3) % machine.ranks);
-                let ranks: Vec<_> = (0..machine.ranks).map(|rank| AfterWork { late: rank == late, watched: rank == watched }).collect();
+                let ranks: Vec<_> =
+                    (0..machine.ranks).map(|rank| AfterWork { late: rank == late, watched: rank == watched }).collect();
                 let time = simulate(&machine, Some(&algorithm), &ranks).microseconds;
                 assert!(time >= 2. * work, "{watched} did not wait for {late}: {algorithm:?}, {machine:?}");
             }
@@ -92,7 +95,9 @@ fn nobody_leaves_a_barrier_before_everybody_has_entered() {
 #[test]
 fn bcast_reaches_everybody() {
     use bcast::Algorithm::*;
-    for_each_scene(&[Direct, Tree { radix: 2 }, Tree { radix: 3 }, ScatterRing], |scene| Scene { varying: false, ..scene.clone() }.bcast());
+    for_each_scene(&[Direct, Tree { radix: 2 }, Tree { radix: 3 }, ScatterRing], |scene| {
+        Scene { varying: false, ..scene.clone() }.bcast()
+    });
 }
 
 #[test]
@@ -176,7 +181,8 @@ fn thousands_of_ranks_get_the_right_results() {
 /// Runs a sum with `words(rank)` doubles on each rank.
 fn sum_doubles(machine: &Machine, choice: Choice<'_>, words: impl Fn(u32) -> usize) -> Vec<Option<Vec<u64>>> {
     let value = |rank: u32, index: usize| (f64::from(rank + 1).powi(7) / (3. + index as f64)).to_bits();
-    let mut data: Vec<Vec<_>> = (0..machine.ranks).map(|rank| (0..words(rank)).map(|index| value(rank, index)).collect()).collect();
+    let mut data: Vec<Vec<_>> =
+        (0..machine.ranks).map(|rank| (0..words(rank)).map(|index| value(rank, index)).collect()).collect();
     let reduction = Op::predefined(op::values::SUM).unwrap().bind(Datatype::known(values::DOUBLE)).unwrap();
     let in_place = |words: &mut Vec<u64>| {
         let buffer = writing(words);
@@ -190,7 +196,8 @@ fn sum_doubles(machine: &Machine, choice: Choice<'_>, words: impl Fn(u32) -> usi
 fn rounding_is_the_same_on_every_rank_whatever_the_timing() {
     for algorithm in &ALLREDUCE {
         for machine in machines().filter(|machine| machine.second_side.is_none()) {
-            let sums = [0, usize::MAX].map(|eager_limit| sum_doubles(&Machine { eager_limit, ..machine.clone() }, Some(algorithm), |_| 11));
+            let sums = [0, usize::MAX]
+                .map(|eager_limit| sum_doubles(&Machine { eager_limit, ..machine.clone() }, Some(algorithm), |_| 11));
             assert!(sums.iter().flatten().all(|sum| sum.is_some() && *sum == sums[0][0]), "{algorithm:?}, {machine:?}");
         }
     }
@@ -209,8 +216,10 @@ fn one_wrong_count_fails_an_allreduce_on_every_rank() {
 #[test]
 fn a_wrong_length_at_the_root_fails_a_bcast_down_the_whole_tree() {
     for root_words in [1, 9] {
-        let memory: Vec<_> = (0..13).map(|rank| Memory::new(&vec![0; if rank == 0 { root_words } else { 4 }], false)).collect();
-        let ranks: Vec<_> = memory.iter().map(|memory| Bcast { buffer: memory.buffer.clone(), root: Root::Rank(Rank(0)) }).collect();
+        let memory: Vec<_> =
+            (0..13).map(|rank| Memory::new(&vec![0; if rank == 0 { root_words } else { 4 }], false)).collect();
+        let ranks: Vec<_> =
+            memory.iter().map(|memory| Bcast { buffer: memory.buffer.clone(), root: Root::Rank(Rank(0)) }).collect();
         let results = simulate(&Machine::cluster(13, 3), Some(&bcast::Algorithm::Tree { radix: 2 }), &ranks).results;
         let classes: Vec<_> = results.iter().map(|result| result.as_ref().err().map(|error| error.class())).collect();
         assert_eq!(classes, [[None].as_slice(), &[Some(Class::Truncate); 12]].concat());
@@ -221,7 +230,14 @@ fn a_wrong_length_at_the_root_fails_a_bcast_down_the_whole_tree() {
 fn the_table_stays_near_the_best_algorithm_in_the_model() {
     for (on_one_node, ranks) in [(true, 6), (true, 48), (false, 5), (false, 40)] {
         for row in [8, 2 << 10, 1 << 20].into_iter().flat_map(|bytes| survey(on_one_node, ranks, bytes)) {
-            assert!(row.regret() < 2., "{} {on_one_node} {ranks} {}: {} {:?}", row.operation, row.bytes, row.table, row.algorithms);
+            assert!(
+                row.regret() < 2.,
+                "{} {on_one_node} {ranks} {}: {} {:?}",
+                row.operation,
+                row.bytes,
+                row.table,
+                row.algorithms
+            );
         }
     }
 }

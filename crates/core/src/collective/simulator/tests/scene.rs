@@ -59,7 +59,8 @@ impl UserFunction for Compose {
 
 /// The word at `index` of what `from` has for `to`. The upper half is odd, so that no product vanishes.
 fn word(from: u32, to: u32, index: usize) -> u64 {
-    (u64::from(from) << 44 ^ u64::from(to) << 24 ^ index as u64).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1 << 32
+    (u64::from(from) << 44 ^ u64::from(to) << 24 ^ index as u64).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        | 1 << 32
 }
 
 #[derive(Clone)]
@@ -88,7 +89,16 @@ struct Side {
 
 impl Scene<'_> {
     pub fn on(machine: Machine) -> Self {
-        Self { machine, choice: None, words: 3, varying: false, in_place: false, strided: false, ordered: false, root: 0 }
+        Self {
+            machine,
+            choice: None,
+            words: 3,
+            varying: false,
+            in_place: false,
+            strided: false,
+            ordered: false,
+            root: 0,
+        }
     }
 
     /// `setup` gives a rank's input, its output beforehand if that matters, and the expected output.
@@ -104,12 +114,18 @@ impl Scene<'_> {
             (Side { input: memory(&input), output: memory(&before), expected }, input)
         };
         let sides: Vec<_> = (0..self.machine.ranks).map(side).collect();
-        let arguments = |(rank, (side, _)): (u32, &(Side, _))| operation(rank, side.input.buffer.clone(), side.output.buffer.clone());
+        let arguments = |(rank, (side, _)): (u32, &(Side, _))| {
+            operation(rank, side.input.buffer.clone(), side.output.buffer.clone())
+        };
         let outcome = simulate(&self.machine, self.choice, &(0..).zip(&sides).map(arguments).collect::<Vec<_>>());
         for (rank, ((side, input), result)) in sides.iter().zip(outcome.results).enumerate() {
-            let right = result.is_ok() && side.output.values().starts_with(&side.expected) && side.input.values() == *input;
+            let right =
+                result.is_ok() && side.output.values().starts_with(&side.expected) && side.input.values() == *input;
             let Self { machine, words, varying, in_place, strided, ordered, root, .. } = self;
-            assert!(right, "rank {rank}: {result:?}, {machine:?} {words} {varying} {in_place} {strided} {ordered} {root}");
+            assert!(
+                right,
+                "rank {rank}: {result:?}, {machine:?} {words} {varying} {in_place} {strided} {ordered} {root}"
+            );
         }
     }
 
@@ -163,7 +179,8 @@ impl Scene<'_> {
         let combine = if self.ordered { compose } else { u64::wrapping_add };
         let mut totals: Vec<Vec<u64>> = Vec::new();
         for rank in ranks {
-            let add = |index| totals.last().map_or(word(rank, 0, index), |total| combine(total[index], word(rank, 0, index)));
+            let add =
+                |index| totals.last().map_or(word(rank, 0, index), |total| combine(total[index], word(rank, 0, index)));
             totals.push((0..len).map(add).collect());
         }
         totals
@@ -176,7 +193,12 @@ impl Scene<'_> {
         move |rank| totals[usize::from(!first_side.contains(&rank))].clone()
     }
 
-    fn check_reduction<C: Collective>(&self, len: usize, expected: impl Fn(u32) -> Vec<u64>, operation: impl Fn(u32, Vector) -> C) {
+    fn check_reduction<C: Collective>(
+        &self,
+        len: usize,
+        expected: impl Fn(u32) -> Vec<u64>,
+        operation: impl Fn(u32, Vector) -> C,
+    ) {
         let setup = |rank| {
             let (input, expected): (Vec<_>, _) = ((0..len).map(|index| word(rank, 0, index)).collect(), expected(rank));
             let before = (self.in_place && !expected.is_empty()).then(|| input.clone());
@@ -228,14 +250,18 @@ impl Scene<'_> {
             me.checked_sub(1).map_or(0, |before| ends[before])..ends[me]
         };
         let totals = self.totals(len);
-        self.check_reduction(len, |rank| totals(rank)[share(rank)].to_vec(), |rank, mut vector| {
-            vector.output = vector.output.slice(0, 8 * share(rank).len());
-            let shares = match self.varying || self.machine.second_side.is_some() {
-                true => Shares::Ends(ends(rank).iter().map(|end| 8 * end).collect()),
-                false => Shares::Even(8 * self.words),
-            };
-            ReduceScatter { vector, shares, in_place: self.in_place }
-        });
+        self.check_reduction(
+            len,
+            |rank| totals(rank)[share(rank)].to_vec(),
+            |rank, mut vector| {
+                vector.output = vector.output.slice(0, 8 * share(rank).len());
+                let shares = match self.varying || self.machine.second_side.is_some() {
+                    true => Shares::Ends(ends(rank).iter().map(|end| 8 * end).collect()),
+                    false => Shares::Even(8 * self.words),
+                };
+                ReduceScatter { vector, shares, in_place: self.in_place }
+            },
+        );
     }
 
     pub fn gather(&self) {
