@@ -28,6 +28,8 @@ pub(crate) fn latest_message(code: i32) -> Option<String> {
 /// The handler cell of an object that has one.
 pub(crate) fn handler_of(kind: Kind, handle: Handle) -> Result<&'static ErrhandlerCell> {
     match kind {
+        Kind::Comm => Ok(lookup::<rankwire_core::comm::Comm>(handle)?.errhandler()),
+        Kind::Session => Ok(lookup::<rankwire_core::session::Session>(handle)?.errhandler()),
         Kind::File if handle == handles::FILE_NULL => Ok(&FILE_DEFAULT),
         _ => Err(crate::object::not_found(kind, handle)),
     }

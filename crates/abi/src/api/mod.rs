@@ -2,11 +2,12 @@
 
 #![allow(clippy::too_many_arguments, reason = "the standard chooses the parameters")]
 
-pub mod comm;
 pub mod collective;
+pub mod comm;
 pub mod datatype;
 pub mod environment;
 pub mod errors;
+pub mod group;
 pub mod info;
 pub mod lifecycle;
 pub mod memory;
@@ -16,4 +17,6 @@ pub mod pt2pt;
 pub mod request;
 pub mod requests;
 pub mod send_buffer;
+pub mod session;
 pub mod status;
+pub mod topology;

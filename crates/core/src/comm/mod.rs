@@ -1,12 +1,17 @@
 //! Communicators: a group, or two, with a context of their own.
 
 mod context;
+mod create;
 mod hints;
+mod inter;
+pub(crate) mod relay;
+mod split;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use self::context::Context;
+pub(crate) use self::create::agree;
 pub use self::hints::{Hints, MEMORY_KINDS};
 use crate::attribute::Attributes;
 use crate::collective::Plan;
@@ -16,7 +21,7 @@ use crate::handle::Handle;
 use crate::ids::{ContextId, PeerId, Rank, Tag};
 use crate::pt2pt::SendBuffer;
 use crate::topology::{Neighbors, Topology};
-use crate::{Result, error};
+use crate::{Result, ensure, error};
 
 /// As in the standard ABI.
 const WORLD_HANDLE: Handle = Handle(0x101);
@@ -114,6 +119,16 @@ impl Comm {
         self.local.is_some()
     }
 
+    pub fn check_intra(&self) -> Result<()> {
+        ensure!(!self.is_inter(), Comm, "an intercommunicator is not allowed here");
+        Ok(())
+    }
+
+    /// The remote group.
+    pub fn check_inter(&self) -> Result<&Group> {
+        self.remote_group().ok_or_else(|| error!(Comm, "the communicator is not an intercommunicator"))
+    }
+
     /// The group that the ranks in messages refer to: the remote one, if there is one.
     #[inline]
     pub fn peers(&self) -> &Group {
@@ -167,9 +182,14 @@ impl Comm {
         self.send_buffer.get_or_init(Arc::default)
     }
 
+    /// Waits for the buffered sends from its own buffer, which the program may then reuse.
+    pub fn detach_send_buffer(&self) {
+        self.send_buffer.get().map(SendBuffer::detach);
+    }
+
     /// The places, short of the process's, where a buffered send may find a buffer; the most particular first.
     pub(crate) fn send_buffers(&self) -> impl Iterator<Item = &Arc<SendBuffer>> {
-        self.send_buffer.get().into_iter()
+        self.send_buffer.get().into_iter().chain(self.group().session().map(|session| session.send_buffer()))
     }
 
     pub fn name(&self) -> String {
@@ -178,6 +198,10 @@ impl Comm {
 
     pub fn set_name(&self, name: &str) {
         *self.name.lock().unwrap_or_else(PoisonError::into_inner) = name.to_owned();
+    }
+
+    pub(crate) fn shaped(self, topology: Topology) -> Arc<Self> {
+        Arc::new(Self { topology: Some(Arc::new(topology)), ..self })
     }
 
     #[inline]

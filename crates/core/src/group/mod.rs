@@ -5,9 +5,12 @@ mod members;
 mod tests;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use self::members::{Members, Run};
+use crate::dynamic::{self, Guest};
 use crate::ids::{PeerId, Rank};
+use crate::session::Session;
 use crate::{Result, ensure, error};
 
 /// An ordered set of processes. Cloning one copies no table.
@@ -15,6 +18,9 @@ use crate::{Result, ensure, error};
 pub struct Group {
     size: u32,
     members: Members,
+    session: Option<Arc<Session>>,
+    /// The members from other jobs, whose numbers must not be reused while the group lives.
+    guests: Option<Arc<[Arc<Guest>]>>,
 }
 
 /// How alike two groups or communicators are, numbered as in the standard ABI.
@@ -32,16 +38,41 @@ pub enum Likeness {
 impl FromIterator<PeerId> for Group {
     fn from_iter<I: IntoIterator<Item = PeerId>>(peers: I) -> Self {
         let (members, size) = Members::compress(peers.into_iter());
-        Self { size, members }
+        let guests = dynamic::guests_among((0..size).map(|rank| members.peer(Rank(rank))));
+        Self { size, members, session: None, guests }
     }
 }
 
 impl Group {
     pub const EMPTY: Self = Self::consecutive(0..0);
 
+    /// Ranks of this job.
     pub const fn consecutive(peers: Range<u32>) -> Self {
         let size = peers.end - peers.start;
-        Self { size, members: Members::Strided(Run { first: peers.start, step: 1, len: size }) }
+        Self {
+            size,
+            members: Members::Strided(Run { first: peers.start, step: 1, len: size }),
+            session: None,
+            guests: None,
+        }
+    }
+
+    /// The session that the group comes from, unless it comes from `MPI_COMM_WORLD`.
+    pub fn session(&self) -> Option<&Arc<Session>> {
+        self.session.as_ref()
+    }
+
+    /// Whether it has members of other jobs than this process's.
+    pub fn has_guests(&self) -> bool {
+        self.guests.is_some()
+    }
+
+    pub(crate) fn in_session(self, session: Option<&Arc<Session>>) -> Self {
+        Self { session: session.cloned(), ..self }
+    }
+
+    fn derive(&self, peers: impl Iterator<Item = PeerId>) -> Self {
+        peers.collect::<Self>().in_session(self.session())
     }
 
     #[inline]
@@ -93,21 +124,22 @@ impl Group {
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        self.peers().chain(other.peers().filter(|&peer| !self.contains(peer))).collect()
+        let origin = if self.size == 0 { other } else { self };
+        origin.derive(self.peers().chain(other.peers().filter(|&peer| !self.contains(peer))))
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
-        self.peers().filter(|&peer| other.contains(peer)).collect()
+        self.derive(self.peers().filter(|&peer| other.contains(peer)))
     }
 
     pub fn difference(&self, other: &Self) -> Self {
-        self.peers().filter(|&peer| !other.contains(peer)).collect()
+        self.derive(self.peers().filter(|&peer| !other.contains(peer)))
     }
 
     /// The members with these ranks, in this order.
     pub fn including(&self, ranks: &[i32]) -> Result<Self> {
-        let mut seen = RankSet::new(self.size);
-        ranks.iter().map(|&rank| Ok(self.peer(seen.insert(self.check_rank(rank)?)?))).collect()
+        let ranks = ranks.iter().map(|&rank| self.check_rank(rank)).collect::<Result<Vec<_>>>()?;
+        self.select(ranks.into_iter()).map_err(|twice| error!(Rank, "rank {} is named twice", twice.0))
     }
 
     pub fn excluding(&self, ranks: &[i32]) -> Result<Self> {
@@ -117,9 +149,7 @@ impl Group {
     /// The members in ranges given as first rank, last rank and stride.
     pub fn including_ranges(&self, ranges: &[[i32; 3]]) -> Result<Self> {
         let ranges = ranges.iter().map(|&range| self.check_range(range)).collect::<Result<Vec<_>>>()?;
-        let mut seen = RankSet::new(self.size);
-        let twice = |rank: Rank| error!(Arg, "rank {} is in more than one range", rank.0);
-        ranges.into_iter().flatten().map(|rank| Ok(self.peer(seen.insert(rank).map_err(|_| twice(rank))?))).collect()
+        self.select(ranges.into_iter().flatten()).map_err(|twice| error!(Arg, "rank {} is in two ranges", twice.0))
     }
 
     pub fn excluding_ranges(&self, ranges: &[[i32; 3]]) -> Result<Self> {
@@ -138,20 +168,15 @@ impl Group {
         }
         Ok((0..=steps).map(move |step| Rank((first + step * stride) as u32)))
     }
-}
 
-/// Catches a rank that is named twice.
-struct RankSet(Vec<u64>);
-
-impl RankSet {
-    fn new(size: u32) -> Self {
-        Self(vec![0; size.div_ceil(64) as usize])
-    }
-
-    fn insert(&mut self, rank: Rank) -> Result<Rank> {
-        let (word, bit) = (&mut self.0[rank.index() / 64], 1 << (rank.0 % 64));
-        ensure!(*word & bit == 0, Rank, "rank {} is named twice", rank.0);
-        *word |= bit;
-        Ok(rank)
+    /// The members with these ranks, or the first rank that comes twice.
+    fn select(&self, ranks: impl Iterator<Item = Rank>) -> Result<Self, Rank> {
+        let mut seen = vec![0u64; self.size.div_ceil(64) as usize];
+        let peers = ranks.map(|rank| {
+            let (word, bit) = (&mut seen[rank.index() / 64], 1 << (rank.0 % 64));
+            *word ^= bit;
+            if *word & bit == 0 { Err(rank) } else { Ok(self.peer(rank)) }
+        });
+        Ok(peers.collect::<Result<Self, Rank>>()?.in_session(self.session()))
     }
 }

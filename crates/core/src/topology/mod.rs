@@ -1,10 +1,12 @@
 //! Virtual topologies: grids and graphs laid over the ranks of a communicator.
 
 mod cartesian;
+mod create;
 mod dims;
 mod graph;
 
 pub use self::cartesian::{Axis, Grid};
+pub use self::create::Edge;
 pub use self::dims::balance_dimensions;
 pub use self::graph::Graph;
 use crate::ids::Rank;
@@ -27,8 +29,8 @@ pub enum Shape {
 /// The weights of a rank's edges, in the order of its [`Neighbors`].
 #[derive(Debug)]
 pub struct Weights {
-    pub sources: Vec<i32>,
-    pub destinations: Vec<i32>,
+    pub sources: Vec<u32>,
+    pub destinations: Vec<u32>,
 }
 
 /// A rank's neighbours, in the order of the blocks of a neighbourhood collective. `None` is beyond a grid's edge.
@@ -54,9 +56,8 @@ impl Topology {
         Self { shape: Shape::Graph(graph), neighbors }
     }
 
-    pub fn distributed(sources: Vec<Rank>, destinations: Vec<Rank>, weights: Option<Weights>) -> Self {
-        let present = |ranks: Vec<Rank>| ranks.into_iter().map(Some).collect();
-        let neighbors = Neighbors { sources: present(sources), destinations: present(destinations), cartesian: false };
+    pub fn distributed(sources: Vec<Option<Rank>>, destinations: Vec<Option<Rank>>, weights: Option<Weights>) -> Self {
+        let neighbors = Neighbors { sources, destinations, cartesian: false };
         Self { shape: Shape::Distributed(weights), neighbors }
     }
 

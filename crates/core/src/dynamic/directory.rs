@@ -1,0 +1,91 @@
+//! The processes of other jobs that this one has met, its *guests*, and the names that mean the same everywhere.
+//!
+//! A guest's [`PeerId`] follows those of our own job. Every group that has the guest holds on to it, so the number is
+//! given to another only when nothing can refer to the old one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::group::Group;
+use crate::{PeerId, runtime};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Name {
+    pub job: u64,
+    pub rank: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Guest {
+    pub name: Name,
+    pub peer: PeerId,
+}
+
+struct Directory {
+    by_name: BTreeMap<Name, PeerId>,
+    by_peer: BTreeMap<PeerId, Arc<Guest>>,
+    /// The numbers that guests had, which are used again before any other.
+    vacant: BTreeSet<PeerId>,
+}
+
+static DIRECTORY: Mutex<Directory> =
+    Mutex::new(Directory { by_name: BTreeMap::new(), by_peer: BTreeMap::new(), vacant: BTreeSet::new() });
+/// Spares the many programs that are a single job any work here.
+static IN_USE: AtomicBool = AtomicBool::new(false);
+
+fn directory() -> MutexGuard<'static, Directory> {
+    DIRECTORY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn name_of(peer: PeerId) -> Name {
+    let job = runtime::job();
+    if peer.0 < job.size() { Name { job: job.id(), rank: peer.0 } } else { directory().by_peer[&peer].name }
+}
+
+/// The guest with this name, who is entered if new.
+pub(super) fn guest(name: Name) -> Arc<Guest> {
+    IN_USE.store(true, Relaxed);
+    let Directory { by_name, by_peer, vacant } = &mut *directory();
+    let unused = PeerId(runtime::job().size() + by_peer.len() as u32);
+    let peer = *by_name.entry(name).or_insert_with(|| vacant.pop_first().unwrap_or(unused));
+    by_peer.entry(peer).or_insert_with(|| Arc::new(Guest { name, peer })).clone()
+}
+
+/// The guests among these processes, for a group to hold.
+pub(crate) fn guests_among(peers: impl Iterator<Item = PeerId>) -> Option<Arc<[Arc<Guest>]>> {
+    if !IN_USE.load(Relaxed) {
+        return None;
+    }
+    let directory = directory();
+    let guests: Vec<_> = peers.filter_map(|peer| directory.by_peer.get(&peer).cloned()).collect();
+    (!guests.is_empty()).then(|| guests.into())
+}
+
+/// A group, in a form that any process can read: each stretch of members of one job, with that job's id.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Roster(Vec<(u64, Vec<u32>)>);
+
+impl Roster {
+    pub fn of(group: &Group) -> Self {
+        let names: Vec<Name> = group.peers().map(name_of).collect();
+        let stretches = names.chunk_by(|one, next| one.job == next.job);
+        Self(stretches.map(|names| (names[0].job, names.iter().map(|name| name.rank).collect())).collect())
+    }
+
+    pub fn to_group(&self) -> Group {
+        let own = runtime::job().id();
+        let mut held = Vec::new();
+        let names = self.0.iter().flat_map(|&(job, ref ranks)| ranks.iter().map(move |&rank| Name { job, rank }));
+        let peers = names.map(|name| {
+            if name.job == own {
+                return PeerId(name.rank);
+            }
+            held.push(guest(name));
+            held[held.len() - 1].peer
+        });
+        peers.collect()
+    }
+}
