@@ -163,6 +163,8 @@ pub struct Method {
 pub enum Agent {
     /// A command like `ssh`, run once for each host. The daemon talks through its standard input and output.
     Shell(Vec<String>),
+    /// `srun`, run once for all hosts. The daemons call back over TCP.
+    Slurm(Vec<String>),
 }
 
 /// What all nodes need to know of a job.

@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn regular_assignments_take_one_entry() {
-        for node_of in [|rank| rank / 128, |rank| rank % 77, |rank| rank / 4 % 9] {
+        for node_of in [|rank: u32| rank / 128, |rank| rank % 77, |rank| rank / 4 % 9] {
             assert_eq!(NodeMap::new(&(0..10_000).map(node_of).collect::<Vec<u32>>()).0.len(), 1);
         }
     }

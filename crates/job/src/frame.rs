@@ -24,6 +24,11 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<Option<(T, usize)
     Ok(Some((decode_body(body)?, HEADER + body.len())))
 }
 
+/// The message that `bytes` hold, and nothing else.
+pub fn decode_whole<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
+    decode(bytes)?.filter(|(_, length)| *length == bytes.len()).map(|(message, _)| message).ok_or_else(garbled)
+}
+
 /// Waits for one message, and reads nothing beyond it.
 pub fn read<T: DeserializeOwned>(mut stream: impl Read) -> io::Result<T> {
     let mut header = [0; HEADER];

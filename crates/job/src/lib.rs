@@ -6,6 +6,7 @@ mod error;
 pub mod frame;
 mod job;
 mod manager;
+pub mod network;
 pub mod settings;
 pub mod text;
 

@@ -8,6 +8,10 @@ pub fn name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
+pub fn user() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
 /// Bytes that are fit for a secret.
 pub fn random<const N: usize>() -> io::Result<[u8; N]> {
     let mut bytes = [0; N];

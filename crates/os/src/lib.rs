@@ -13,3 +13,5 @@ pub mod signal;
 pub mod terminal;
 pub mod thread;
 pub mod topology;
+pub mod library;
+pub mod tcp;

@@ -38,6 +38,12 @@ pub fn flush_c_streams() {
     }
 }
 
+/// Has `work` run when the process exits normally.
+pub fn at_exit(work: extern "C" fn()) {
+    // SAFETY: the library that holds `work` is never unloaded.
+    unsafe { libc::atexit(work) };
+}
+
 /// Ends the process without running exit handlers, which might call MPI and wait for ever.
 pub fn exit_at_once(status: u8) -> ! {
     // SAFETY: `_exit` has no preconditions.

@@ -70,6 +70,23 @@ pub fn connect(name: &str) -> io::Result<UnixStream> {
     UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)
 }
 
+/// Takes over a socket that a launcher left open for this process, and keeps it from programs that this one runs.
+///
+/// # Safety
+/// If `number` is a socket, nothing else in the process may own it.
+pub unsafe fn inherited(number: i32) -> Option<OwnedFd> {
+    // SAFETY: all zeros is a valid `stat`, and both calls accept any number. The caller vouches for the ownership.
+    unsafe {
+        let mut facts: libc::stat = std::mem::zeroed();
+        let is_socket = libc::fstat(number, &mut facts) == 0 && facts.st_mode & libc::S_IFMT == libc::S_IFSOCK;
+        // One that would close on exec cannot have been inherited.
+        (is_socket
+            && libc::fcntl(number, libc::F_GETFD) == 0
+            && libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0)
+            .then(|| std::os::fd::FromRawFd::from_raw_fd(number))
+    }
+}
+
 /// Sends at least the first of `bytes`, and with it copies of `files`. Returns how many bytes went.
 pub fn send_with_files(socket: impl AsFd, bytes: &[u8], files: &[BorrowedFd<'_>]) -> io::Result<usize> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))];

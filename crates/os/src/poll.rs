@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rustix::event::{self, PollFd, PollFlags, Timespec, epoll};
 use rustix::io::Errno;
+use rustix::time;
 
 /// One wait for a few descriptors, each known by a label.
 pub struct Wait<'a, Label> {
@@ -58,6 +59,16 @@ impl Watchlist {
         Ok(epoll::add(&self.0, file, epoll::EventData::new_u64(key), epoll::EventFlags::IN)?)
     }
 
+    /// Reports `file` once each time that it becomes readable or writable, not for as long as it is.
+    pub fn add_changes(&self, file: impl AsFd, key: u64) -> io::Result<()> {
+        let flags = epoll::EventFlags::IN | epoll::EventFlags::OUT | epoll::EventFlags::ET;
+        Ok(epoll::add(&self.0, file, epoll::EventData::new_u64(key), flags)?)
+    }
+
+    pub fn remove(&self, file: impl AsFd) -> io::Result<()> {
+        Ok(epoll::delete(&self.0, file)?)
+    }
+
     /// The keys of some that are readable now. Those that stay readable take turns.
     pub fn ready(&self) -> io::Result<Vec<u64>> {
         let mut events = [std::mem::MaybeUninit::<epoll::Event>::uninit(); 64];
@@ -67,6 +78,30 @@ impl Watchlist {
 }
 
 impl AsFd for Watchlist {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+/// A descriptor that becomes readable after a time, and stays so until it is set again.
+pub struct Alarm(OwnedFd);
+
+impl Alarm {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self(time::timerfd_create(time::TimerfdClockId::Monotonic, time::TimerfdFlags::CLOEXEC)?))
+    }
+
+    /// `None` turns it off.
+    pub fn set(&self, after: Option<Duration>) -> io::Result<()> {
+        // To the kernel, no time at all means off.
+        let after = after.map_or(Duration::ZERO, |after| after.max(Duration::from_nanos(1)));
+        let it_value = Timespec::try_from(after).map_err(io::Error::other)?;
+        let once = time::Itimerspec { it_value, it_interval: Timespec::default() };
+        Ok(time::timerfd_settime(&self.0, time::TimerfdTimerFlags::empty(), &once).map(drop)?)
+    }
+}
+
+impl AsFd for Alarm {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

@@ -43,7 +43,7 @@ const OF_ONE_HOST: &[&str] = &[
 
 /// Variables by which an outer launcher would claim our ranks as its own.
 const OF_ANOTHER_LAUNCHER: &[&str] =
-    &["PMI_*", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_ID", "PMIX_SERVER_*", "RANKWIRE_CALL_BACK"];
+    &["PMI_*", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_ID", "PMIX_SERVER_*", super::call_back::VARIABLE];
 
 fn is_among(patterns: &[&str], name: &OsStr) -> bool {
     let name = name.as_bytes();

@@ -5,6 +5,7 @@
 //! outlives the other kills every process that is left.
 
 mod agent;
+mod call_back;
 mod command;
 mod link;
 mod members;
@@ -66,8 +67,10 @@ pub unsafe fn start_local() -> Result<(u32, UnixStream)> {
 
 /// `rankwire daemon`, as an agent runs it on another host.
 pub fn run_remote() -> Result<u8> {
-    let mut parent =
-        Link::new(io::stdin().as_fd().try_clone_to_owned()?, Some(io::stdout().as_fd().try_clone_to_owned()?))?;
+    let mut parent = match call_back::call()? {
+        Some(stream) => Link::new(stream, None)?,
+        None => Link::new(io::stdin().as_fd().try_clone_to_owned()?, Some(io::stdout().as_fd().try_clone_to_owned()?))?,
+    };
     parent.send_bytes(tree::banner().as_bytes());
     // SAFETY: no thread has been started.
     match unsafe { fork() }? {

@@ -1,21 +1,21 @@
 //! The daemons directly below this one: starting them, relaying for them, and noticing their loss.
 
-use std::io::{PipeReader, Read};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rankwire_job::control::VERSION;
-use rankwire_job::{Context, Result, fail, frame};
-use rankwire_os::poll::{Wait, set_nonblocking};
-use rankwire_os::process::{self, Exit, Setup};
-use rankwire_os::signal::*;
+use rankwire_job::{Result, fail, frame};
+use rankwire_os::poll::Wait;
+use rankwire_os::process::Exit;
+use rankwire_os::signal::{SIGKILL, SIGTERM};
 
+use super::MISSED_HEARTBEATS;
+use super::agent::{self, RunningAgent};
+use super::call_back::Reception;
 use super::link::Link;
-use super::{MISSED_HEARTBEATS, agent};
-use crate::protocol::{Agent, CHUNK, Down, Order, Report, Subtree, Up};
+use crate::protocol::{Agent, Down, Order, Report, Subtree, Up};
 
 /// A daemon's first line starts so, and ends with its version. Whatever a login script prints comes before it.
 const BANNER: &str = "rankwire daemon ";
@@ -38,6 +38,9 @@ pub struct Tree {
     children: Vec<Child>,
     /// The terminal's process group. Agents run in it, so that they can ask for a password.
     foreground: Option<u32>,
+    /// Under Slurm: the one agent of all children, and where they call.
+    srun: Option<RunningAgent>,
+    reception: Option<Reception>,
     stopping: Option<Instant>,
     pub reports: Vec<Report>,
 }
@@ -65,15 +68,12 @@ enum State {
     Gone,
 }
 
-struct RunningAgent {
-    pid: u32,
-    errors: Option<PipeReader>,
-}
-
 #[derive(Clone, Copy)]
 pub enum Event {
     Link(usize),
     AgentErrors(usize),
+    SrunErrors,
+    Call,
 }
 
 /// Splits `numbers` into at most `fanout` runs of nearly equal length.
@@ -88,10 +88,16 @@ impl Tree {
         let below = subtree.first.saturating_add(1)..subtree.first.saturating_add(subtree.logins.len() as u32);
         let child = |numbers| Child { numbers, state: State::Queued, link: None, agent: None };
         let children = branches(below, subtree.method.fanout).map(child).collect();
-        Self { subtree, children, foreground, stopping: None, reports: Vec::new() }
+        Self { subtree, children, foreground, srun: None, reception: None, stopping: None, reports: Vec::new() }
     }
 
     pub fn watch<'a>(&'a self, wait: &mut Wait<'a, super::Event>) {
+        if let Some(errors) = self.srun.as_ref().and_then(|srun| srun.errors.as_ref()) {
+            wait.readable(errors, super::Event::Tree(Event::SrunErrors));
+        }
+        if let Some(reception) = &self.reception {
+            wait.readable(&reception.switchboard, super::Event::Tree(Event::Call));
+        }
         for (index, child) in self.children.iter().enumerate() {
             if let Some(errors) = child.agent.as_ref().and_then(|agent| agent.errors.as_ref()) {
                 wait.readable(errors, super::Event::Tree(Event::AgentErrors(index)));
@@ -131,28 +137,37 @@ impl Tree {
     }
 
     fn start(&mut self, index: usize) -> Result<()> {
+        let starting = State::Starting { until: Instant::now() + self.subtree.method.launch_timeout };
+        match &self.subtree.method.agent {
+            Agent::Shell(words) => {
+                let login = &self.subtree.logins[(self.children[index].numbers.start - self.subtree.first) as usize];
+                let mut command = agent::shell_command(words, login, &self.subtree.method.program)?;
+                let (ours, theirs) = UnixStream::pair()?;
+                command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
+                self.children[index].agent = Some(RunningAgent::start(command, self.foreground)?);
+                self.children[index].state = starting;
+                self.connect(index, ours)
+            }
+            Agent::Slurm(words) => {
+                self.children.iter_mut().for_each(|child| child.state = starting);
+                let (reception, command) = Reception::open(words, &self.subtree)?;
+                (self.srun, self.reception) = (Some(RunningAgent::start(command, None)?), Some(reception));
+                Ok(())
+            }
+        }
+    }
+
+    fn connect(&mut self, index: usize, socket: impl Into<OwnedFd>) -> Result<()> {
         let subtree = self.subtree_of(index);
-        let Agent::Shell(words) = &subtree.method.agent;
-        let mut command = agent::shell_command(words, &subtree.logins[0], &subtree.method.program)?;
-        let (ours, theirs) = UnixStream::pair()?;
-        command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
-        let agent = self.run_agent(command)?;
-        let child = &mut self.children[index];
-        child.agent = Some(agent);
-        child.state = State::Starting { until: Instant::now() + subtree.method.launch_timeout };
-        child.link.insert(Link::new(ours, None)?).send(&Down { to: Some(subtree.first), order: Order::Start(subtree) });
+        let link = self.children[index].link.insert(Link::new(socket, None)?);
+        link.send(&Down { to: Some(subtree.first), order: Order::Start(subtree) });
         Ok(())
     }
 
-    fn run_agent(&self, mut command: Command) -> Result<RunningAgent> {
-        let (errors, writer) = std::io::pipe()?;
-        set_nonblocking(&errors)?;
-        command.stderr(writer);
-        let name = command.get_program().display().to_string();
-        // Keys pressed at the terminal are for mpirun, which needs the link to pass them on.
-        let setup = Setup { group: self.foreground, blocked: &[SIGINT, SIGQUIT, SIGTSTP, SIGHUP], ..Setup::default() };
-        let pid = process::start(command, setup).context(format_args!("cannot run {name}"))?;
-        Ok(RunningAgent { pid, errors: Some(errors) })
+    fn take_calls(&mut self) -> Result<()> {
+        let callers = self.reception.as_mut().map_or(Ok(Vec::new()), Reception::callers)?;
+        self.reception.take_if(|reception| reception.is_complete());
+        callers.into_iter().try_for_each(|(index, stream)| self.connect(index, stream))
     }
 
     fn subtree_of(&self, index: usize) -> Subtree {
@@ -164,6 +179,13 @@ impl Tree {
     pub fn handle(&mut self, event: Event, parent: &mut Link) {
         match event {
             Event::AgentErrors(index) => self.relay_errors(index),
+            Event::SrunErrors => self.reports.extend(self.srun.as_mut().and_then(RunningAgent::remarks)),
+            Event::Call => {
+                if let Err(error) = self.take_calls() {
+                    self.reception = None;
+                    self.reports.push(Report::Failed { status: 1, reason: error.0 });
+                }
+            }
             Event::Link(index) => {
                 if let Err(error) = self.children[index].relay(parent) {
                     self.lose(index, error);
@@ -179,6 +201,15 @@ impl Tree {
     }
 
     pub fn child_ended(&mut self, pid: u32, exit: Exit, parent: &mut Link) {
+        if let Some(mut srun) = self.srun.take_if(|srun| srun.pid == pid) {
+            self.reports.extend(srun.remarks());
+            // A daemon that is up is judged by its link, which may have more to tell.
+            for index in 0..self.children.len() {
+                if self.children[index].link.is_none() {
+                    self.lose(index, describe_agent(exit));
+                }
+            }
+        }
         let ran_it = |child: &Child| child.agent.as_ref().is_some_and(|agent| agent.pid == pid);
         let Some(index) = self.children.iter().position(ran_it) else { return };
         self.handle(Event::Link(index), parent);
@@ -217,12 +248,16 @@ impl Tree {
     /// Stops waiting for daemons that are not up. Those that are have been sent the order.
     pub fn shut_down(&mut self) {
         self.stopping = Some(Instant::now() + FAREWELL);
+        self.reception = None;
+        if let Some(srun) = self.srun.as_ref().filter(|_| self.children.iter().any(|child| child.state != State::Up)) {
+            SIGTERM.send_to(srun.pid);
+        }
         self.children.iter_mut().filter(|child| child.state != State::Up).for_each(Child::abandon);
     }
 
     pub fn is_gone(&self) -> bool {
         let late = self.stopping.is_some_and(|until| until <= Instant::now());
-        late || self.children.iter().all(|child| child.state == State::Gone)
+        late || self.srun.is_none() && self.children.iter().all(|child| child.state == State::Gone)
     }
 
     fn lose(&mut self, index: usize, why: impl std::fmt::Display) {
@@ -282,18 +317,6 @@ impl Child {
         if let Some(agent) = self.agent.take() {
             SIGKILL.send_to(agent.pid);
         }
-    }
-}
-
-impl RunningAgent {
-    /// What it has printed since the last call.
-    fn remarks(&mut self) -> Option<Report> {
-        let mut bytes = Vec::new();
-        if self.errors.as_ref()?.take(CHUNK as u64).read_to_end(&mut bytes).is_ok_and(|count| count < CHUNK) {
-            self.errors = None;
-        }
-        let text = String::from_utf8_lossy(&bytes).replace('\r', "");
-        (!text.trim().is_empty()).then(|| Report::Remark(text.trim_end().into()))
     }
 }
 

@@ -28,8 +28,8 @@ fn parse(path: &Path, text: &str, dialect: Dialect) -> Result<Vec<Mention>> {
 pub fn without_c_comments(mut text: &str) -> String {
     let mut kept = String::new();
     while let Some(first) = text.chars().next() {
-        let length = if text.starts_with("/*") {
-            text[2..].find("*/").map_or(text.len(), |end| end + 4)
+        let length = if let Some(comment) = text.strip_prefix("/*") {
+            comment.find("*/").map_or(text.len(), |end| end + 4)
         } else if text.starts_with("//") || first == '#' {
             text.find('\n').unwrap_or(text.len())
         } else {

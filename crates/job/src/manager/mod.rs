@@ -2,6 +2,9 @@
 
 mod alone;
 mod daemon;
+mod foreign;
+mod pmi;
+mod pmix;
 
 use std::env;
 use std::os::fd::OwnedFd;
@@ -29,6 +32,10 @@ pub struct Membership {
 }
 
 pub fn join() -> Result<Membership> {
+    // Our launcher removes the variables of any outer one, so if those are set, they are an inner one's.
+    if let Some(start) = pmi::connect()?.map_or_else(pmix::connect, |start| Ok(Some(start)))? {
+        return foreign::join(start);
+    }
     if let Ok(address) = env::var(control::VARIABLE) {
         return daemon::join(&address);
     }

@@ -60,6 +60,12 @@ settings! {
     /// How many bytes of messages that no receive has asked for a rank keeps, on each channel, before it makes their
     /// senders wait.
     UNEXPECTED_LIMIT: usize = "64M", [];
+    /// Which version of PMI to speak to a launcher that offers it: 1 or 2. By default it is 2 under `srun`, else 1.
+    PMI_VERSION: Option<u32> = "", [];
+    /// The PMIx library; by default the launcher's own, or else `libpmix.so.2`.
+    PMIX_LIBRARY: Option<String> = "", [];
+    /// How long an attempt to open a TCP connection may take.
+    CONNECT_TIMEOUT: Duration = "30", [];
     /// The only interfaces that TCP may use, as names or subnets.
     TCP_INCLUDE: Vec<String> = "", ["btl_tcp_if_include", "HYDRA_IFACE"];
     /// Interfaces that TCP must not use, as names or subnets.

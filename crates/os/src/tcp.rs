@@ -1,0 +1,56 @@
+//! TCP sockets that never block.
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+
+use rustix::io::Errno;
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+
+/// How long the kernel keeps a connection from us while its caller says nothing.
+const SILENT_CALLER_SECONDS: libc::c_int = 30;
+
+fn socket(family: AddressFamily) -> io::Result<OwnedFd> {
+    Ok(net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?)
+}
+
+/// Listens on every address: IPv4, and IPv6 too if the host has it. Port 0 is any port. Callers must speak first.
+pub fn listen(port: u16) -> io::Result<TcpListener> {
+    let (socket, address): (_, SocketAddr) = match socket(AddressFamily::INET6) {
+        Ok(socket) if sockopt::set_ipv6_v6only(&socket, false).is_ok() => {
+            (socket, (Ipv6Addr::UNSPECIFIED, port).into())
+        }
+        _ => (socket(AddressFamily::INET)?, (Ipv4Addr::UNSPECIFIED, port).into()),
+    };
+    sockopt::set_socket_reuseaddr(&socket, port != 0)?;
+    let seconds = SILENT_CALLER_SECONDS;
+    let (value, length) = ((&raw const seconds).cast(), size_of_val(&seconds) as libc::socklen_t);
+    // SAFETY: the value is readable for its length. A refusal only means that silent callers cost a descriptor.
+    unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_TCP, libc::TCP_DEFER_ACCEPT, value, length) };
+    net::bind(&socket, &address)?;
+    net::listen(&socket, i32::MAX)?;
+    Ok(socket.into())
+}
+
+/// Starts to connect. Until that is done, writing would block; if it fails, writing tells why.
+pub fn begin_connect(address: SocketAddr) -> io::Result<TcpStream> {
+    let socket = socket(if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 })?;
+    match net::connect(&socket, &address) {
+        Ok(()) | Err(Errno::INPROGRESS) => Ok(socket.into()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Equal for two processes that have the same interfaces and the same abstract sockets.
+pub fn network_identity() -> String {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_else(|_| crate::host::name());
+    let namespace = std::fs::metadata("/proc/self/ns/net").map_or(0, |facts| facts.ino());
+    format!("{}-{namespace}", boot.trim())
+}
+
+/// In megabits a second; 0 if the driver does not say.
+pub fn link_speed(interface: &str) -> u32 {
+    let text = std::fs::read_to_string(format!("/sys/class/net/{interface}/speed"));
+    text.ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+}
