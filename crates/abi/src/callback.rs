@@ -2,7 +2,7 @@
 
 use std::mem::transmute;
 
-use rankwire_core::status::{Source, Status};
+use rankwire_core::status::Status;
 
 use crate::object::domain;
 use crate::prelude::*;
@@ -145,7 +145,7 @@ impl Callback {
 
     /// `MPI_Grequest_query_function`. Gives the status that it filled in, even with an error.
     pub fn query_request(self, state: usize) -> (Status, Result<()>) {
-        let empty = Status { source: Source::Any, tag: None, bytes: 0, cancelled: false };
+        let empty = Status::EMPTY;
         let mut words = [0; 8];
         StatusRef::within(&mut words, self.caller).set(&empty);
         let result = self.call_checked("query", &[state, words.as_mut_ptr() as usize].map(Pass::Pointer));

@@ -95,9 +95,9 @@ impl StatusRef {
     #[inline(always)]
     pub fn set(self, status: &Status) {
         if !self.is_ignored() {
-            self.put_field(Field::Source, status.source.encode().unwrap_or(INVALID));
-            self.put_field(Field::Tag, status.tag.encode().unwrap_or(INVALID));
-            self.set_hidden(status.bytes, status.cancelled);
+            self.put_field(Field::Source, status.source().encode().unwrap_or(INVALID));
+            self.put_field(Field::Tag, status.tag().encode().unwrap_or(INVALID));
+            self.set_hidden(status.bytes, status.is_cancelled());
         }
     }
 
@@ -133,7 +133,7 @@ impl StatusRef {
             source => u32::try_from(source).map_or(Source::Any, |rank| Source::Rank(Rank(rank))),
         };
         let tag = u32::try_from(self.field(Field::Tag)?).ok().map(Tag);
-        Ok(Status { source, tag, bytes: u64::from(high) << 32 | u64::from(low), cancelled })
+        Ok(Status::new(source, tag, u64::from(high) << 32 | u64::from(low), cancelled))
     }
 
     /// Each ABI lays a status out alike in C and in Fortran.

@@ -159,6 +159,7 @@ impl Error {
 
     /// Names an origin unless the error has one.
     #[must_use]
+    #[cold]
     pub fn or_origin(mut self, origin: Option<Handle>) -> Self {
         self.0.origin = self.0.origin.or(origin);
         self

@@ -5,6 +5,7 @@
 pub struct Rank(pub u32);
 
 impl Rank {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -23,6 +24,7 @@ impl Tag {
 pub struct PeerId(pub u32);
 
 impl PeerId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

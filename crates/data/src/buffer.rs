@@ -1,6 +1,6 @@
 //! User memory, seen as a stream of packed bytes.
 
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
@@ -12,14 +12,14 @@ use crate::reduce::Kernel;
 /// Checked user memory, seen as a stream of packed bytes. It does not own the memory.
 ///
 /// The methods panic when a range does not lie within the stream.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Buffer {
     /// The first byte if there is no layout, else the layout's origin.
     base: *mut u8,
     len: usize,
     /// Where the stream starts among the layout's packed bytes.
     start: usize,
-    layout: Option<Arc<Layout>>,
+    layout: ManuallyDrop<Option<Arc<Layout>>>,
 }
 
 // SAFETY: whoever made the buffer vouched for the memory, whichever thread uses it.
@@ -30,13 +30,46 @@ unsafe impl Sync for Buffer {}
 /// Bytes staged at a time between two layouts: well within the first-level cache.
 const STAGE: usize = 8192;
 
+const NO_LAYOUT: ManuallyDrop<Option<Arc<Layout>>> = ManuallyDrop::new(None);
+
+impl Clone for Buffer {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { layout: ManuallyDrop::new(self.layout.as_ref().cloned()), ..*self }
+    }
+}
+
+impl Drop for Buffer {
+    /// The generated code would pass the field's address to a function: see [`Buffer::aside`].
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn release(_: Arc<Layout>) {}
+        if let Some(layout) = self.layout.take() {
+            release(layout);
+        }
+    }
+}
+
 impl Buffer {
+    /// Lends a copy to code that is not inlined.
+    ///
+    /// A buffer whose own address is never passed on stays in registers. Otherwise it is stored field by field and then
+    /// moved with wider loads, which wait for all earlier stores, even those to lines that another core holds. Such
+    /// stalls made up two thirds of the time of a small message.
+    #[inline(always)]
+    pub fn aside<T>(&self, user: impl FnOnce(&Buffer) -> T) -> T {
+        // SAFETY: the copy is never dropped, and does not outlive the original.
+        user(&ManuallyDrop::new(unsafe { ptr::read(self) }))
+    }
+
     /// # Safety
     /// Whenever this buffer or one made from it is read or written, the `len` bytes at `base` must be valid for
     /// that and not in conflicting use.
     #[inline]
     pub const unsafe fn contiguous(base: *mut u8, len: usize) -> Self {
-        Self { base, len, start: 0, layout: None }
+        Self { base, len, start: 0, layout: NO_LAYOUT }
     }
 
     /// The first `len` packed bytes of `layout`, whose origin is `base`.
@@ -47,17 +80,17 @@ impl Buffer {
     pub unsafe fn laid_out(base: *mut u8, layout: &Arc<Layout>, len: usize) -> Self {
         match layout.as_run(len) {
             _ if len == 0 => Self::empty(),
-            Some(offset) => Self { base: base.wrapping_offset(offset), len, start: 0, layout: None },
-            None => Self { base, len, start: 0, layout: Some(layout.clone()) },
+            Some(offset) => Self { base: base.wrapping_offset(offset), len, start: 0, layout: NO_LAYOUT },
+            None => Self { base, len, start: 0, layout: ManuallyDrop::new(Some(layout.clone())) },
         }
     }
 
     #[inline]
     pub const fn empty() -> Self {
-        Self { base: ptr::dangling_mut(), len: 0, start: 0, layout: None }
+        Self { base: ptr::dangling_mut(), len: 0, start: 0, layout: NO_LAYOUT }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
     }
@@ -68,7 +101,7 @@ impl Buffer {
     }
 
     /// The first byte, if all are adjacent and ascending. It may be null in an empty buffer.
-    #[inline]
+    #[inline(always)]
     pub fn as_contiguous(&self) -> Option<*mut u8> {
         self.layout.is_none().then_some(self.base)
     }
@@ -77,14 +110,19 @@ impl Buffer {
     #[inline]
     pub fn slice(&self, start: usize, len: usize) -> Self {
         self.check(start, len);
-        match &self.layout {
-            None => Self { base: self.base.wrapping_add(start), len, start: 0, layout: None },
-            Some(layout) => Self { base: self.base, len, start: self.start + start, layout: Some(layout.clone()) },
+        match &*self.layout {
+            None => Self { base: self.base.wrapping_add(start), len, start: 0, layout: NO_LAYOUT },
+            Some(layout) => Self {
+                base: self.base,
+                len,
+                start: self.start + start,
+                layout: ManuallyDrop::new(Some(layout.clone())),
+            },
         }
     }
 
     /// Fills `packed` with the stream's bytes from `offset` on.
-    #[inline]
+    #[inline(always)]
     pub fn pack(&self, offset: usize, packed: &mut [u8]) {
         self.check(offset, packed.len());
         // SAFETY: the range is within the stream, and the slice is writable and exclusive.
@@ -97,7 +135,7 @@ impl Buffer {
     }
 
     /// Overwrites the stream's bytes from `offset` on with `packed`.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(&self, offset: usize, packed: &[u8]) {
         self.check(offset, packed.len());
         // SAFETY: the range is within the stream, and the slice is readable and not being written.
@@ -113,12 +151,12 @@ impl Buffer {
     ///
     /// # Safety
     /// `len` bytes at `packed` must be writable.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn pack_raw(&self, offset: usize, packed: *mut u8, len: usize) {
         self.check(offset, len);
         // SAFETY: the range is within the stream, whose maker vouched for it; the caller vouches for `packed`.
         unsafe {
-            match &self.layout {
+            match &*self.layout {
                 None => ptr::copy(self.base.wrapping_add(offset), packed, len),
                 Some(layout) => pack::transfer::<Pack>(layout, self.base, self.start + offset, packed, len),
             }
@@ -129,12 +167,12 @@ impl Buffer {
     ///
     /// # Safety
     /// `len` bytes at `packed` must be readable.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn unpack_raw(&self, offset: usize, packed: *const u8, len: usize) {
         self.check(offset, len);
         // SAFETY: as in `pack_raw`; unpacking only reads `packed`.
         unsafe {
-            match &self.layout {
+            match &*self.layout {
                 None => ptr::copy(packed, self.base.wrapping_add(offset), len),
                 Some(layout) => {
                     pack::transfer::<Unpack>(layout, self.base, self.start + offset, packed.cast_mut(), len)
@@ -223,7 +261,7 @@ impl Buffer {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&self, offset: usize, len: usize) {
         assert!(offset <= self.len && len <= self.len - offset, "a range lies outside its buffer");
     }

@@ -178,7 +178,8 @@ fn the_doorbell_reports_every_lane_and_only_once_its_packet_is_visible() {
             })
         });
         let mut heard = Vec::new();
-        let mut listen = || doorbell(&shared).answer(|lane| heard.push(shared.packets[lane as usize / 64].load(Ordering::Relaxed)));
+        let mut listen =
+            || doorbell(&shared).answer(|lane| heard.push(shared.packets[lane as usize / 64].load(Ordering::Relaxed)));
         listen();
         writers.into_iter().for_each(|writer| writer.join().unwrap());
         fence(Ordering::Acquire);

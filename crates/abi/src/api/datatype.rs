@@ -304,7 +304,7 @@ pub fn get_elements(status: StatusRef, datatype: &Datatype) -> Result<OrUndefine
 }
 
 pub fn status_set_elements(status: StatusRef, datatype: &Datatype, count: usize) -> Result<()> {
-    status.set_hidden(datatype.bytes_in(count)? as u64, status.get()?.cancelled);
+    status.set_hidden(datatype.bytes_in(count)? as u64, status.get()?.is_cancelled());
     Ok(())
 }
 

@@ -59,15 +59,30 @@ pub(crate) fn conclude(finished: Finished, status: StatusRef, clear: impl FnOnce
     report(finished.outcome, status)
 }
 
+/// Waits for a request, and says whether it has ended in the common way. If not, it is still there.
+#[inline(always)]
+pub(crate) fn wait_if_simple(request: Option<Request>, status: StatusRef) -> Result<bool> {
+    let Some(request) = request else { return Ok(false) };
+    let mut found = request.finish_if_simple();
+    if found.is_none() {
+        request.settle()?;
+        found = request.finish_if_simple();
+    }
+    Ok(found.inspect(|found| status.set(found)).is_some())
+}
+
 #[inline(always)]
 pub fn wait(request: InOut<Option<Request>>, status: StatusRef) -> Result<()> {
-    match request.get()? {
-        Some(active) => conclude(active.wait()?, status, || request.set(None)),
-        None => {
-            report_nothing(status);
-            Ok(())
-        }
-    }
+    if wait_if_simple(request.get()?, status)? { request.set(None) } else { wait_in_full(request, status) }
+}
+
+#[inline(never)]
+fn wait_in_full(request: InOut<Option<Request>>, status: StatusRef) -> Result<()> {
+    let Some(active) = request.get()? else {
+        report_nothing(status);
+        return Ok(());
+    };
+    conclude(active.wait()?, status, || request.set(None))
 }
 
 #[inline(always)]

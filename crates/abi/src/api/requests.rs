@@ -2,7 +2,7 @@
 
 use rankwire_core::request::{self, Any, Finished, Request, Requests, Standing};
 
-use super::request::{conclude, report_nothing};
+use super::request::{conclude, report_nothing, wait_if_simple};
 use crate::prelude::*;
 
 type Handles = Array<Option<Request>>;
@@ -97,10 +97,11 @@ impl List {
     }
 
     /// Ends every request. After a failure it waits no longer, as the others may depend on the one that failed.
-    #[inline(always)]
-    fn all(&self, statuses: Statuses) -> Result<()> {
-        let mut tally = Tally::new(statuses);
-        for index in 0..self.count {
+    /// Those before `start` have ended already.
+    #[inline(never)]
+    fn all(self, start: usize, statuses: Statuses) -> Result<()> {
+        let mut tally = Tally { written: start, ..Tally::new(statuses) };
+        for index in start..self.count {
             let request = self.at(index)?;
             if tally.failure.is_some() && !request::all_complete(&[request].as_slice())? {
                 tally.add(index, |_| Err(error!(Pending, "the request is still pending")))?;
@@ -115,7 +116,7 @@ impl List {
     fn all_if_complete(&self, flag: &Out<bool>, statuses: Statuses) -> Result<()> {
         let complete = request::all_complete(self)?;
         flag.set(complete)?;
-        if complete { self.all(statuses) } else { Ok(()) }
+        if complete { self.all(0, statuses) } else { Ok(()) }
     }
 
     fn any(&self, index: &Out<OrUndefined<usize>>, flag: Option<&Out<bool>>, status: StatusRef) -> Result<()> {
@@ -151,7 +152,13 @@ impl List {
 
 #[inline(always)]
 pub fn waitall(count: usize, array_of_requests: Handles, array_of_statuses: Statuses) -> Result<()> {
-    List { handles: array_of_requests, count, action: Action::Wait }.all(array_of_statuses)
+    for index in 0..count {
+        if !wait_if_simple(array_of_requests.get(index)?, array_of_statuses.at(index)?)? {
+            return List { handles: array_of_requests, count, action: Action::Wait }.all(index, array_of_statuses);
+        }
+        array_of_requests.set(index, None)?;
+    }
+    Ok(())
 }
 
 pub fn testall(count: usize, array_of_requests: Handles, flag: Out<bool>, array_of_statuses: Statuses) -> Result<()> {

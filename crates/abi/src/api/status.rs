@@ -27,7 +27,7 @@ pub fn status_set_error(status: StatusRef, err: i32) -> Result<()> {
 }
 
 pub fn test_cancelled(status: StatusRef) -> Result<bool> {
-    Ok(status.get()?.cancelled)
+    Ok(status.get()?.is_cancelled())
 }
 
 pub fn status_set_cancelled(status: StatusRef, flag: bool) -> Result<()> {

@@ -8,8 +8,10 @@ use super::route::Routes;
 use super::wire::Kind;
 use crate::status::Outcome;
 use crate::{ContextId, PeerId, runtime};
+use rankwire_data::Buffer;
 use rankwire_os::biased::{BiasedLock, Guard};
 use rankwire_transport::shm::{self, Activity};
+use std::mem::{self, ManuallyDrop};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
@@ -114,13 +116,17 @@ impl Channel {
 
     /// Steps until there is news or `patience` steps have found nothing to do. Says whether anything happened.
     ///
-    /// Stopping at the first news leaves later messages in place for the receives that the caller is about to post.
+    /// After the first news it takes only what posted receives wait for, which leaves other messages in place for the
+    /// receives that the caller is about to post.
     #[inline(always)]
     pub(super) fn advance(&mut self, mut patience: u32) -> bool {
         self.news = !self.ready.is_empty();
         let mut steps = 0;
         while !self.news && patience != 0 && steps != STEPS {
             if self.step() { steps += 1 } else { patience -= 1 }
+        }
+        while self.news && steps != STEPS && self.take_expected() {
+            steps += 1;
         }
         self.news || steps != 0
     }
@@ -131,16 +137,33 @@ impl Channel {
         let sent = !self.backlog.is_empty() && self.flush();
         // SAFETY: the packet is released right here.
         let Some(packet) = (unsafe { self.links.peek() }) else { return sent };
-        if packet.header.kind == Kind::Open as u8 {
-            self.on_open(&packet, Kind::Open)
+        if self.deliver_whole(&packet) {
+            self.links.release(packet);
         } else {
-            self.dispatch(&packet)
+            self.take(packet);
         }
-        self.links.release(packet);
         true
     }
 
+    #[inline(always)]
+    fn take_expected(&mut self) -> bool {
+        // SAFETY: the packet is released or dropped right here.
+        let packet = if self.posted.is_empty() { None } else { unsafe { self.links.peek() } };
+        let Some(packet) = packet else { return false };
+        let delivered = self.deliver_whole(&packet);
+        if delivered {
+            self.links.release(packet);
+        }
+        delivered
+    }
+
     #[inline(never)]
+    fn take(&mut self, packet: Packet) {
+        self.dispatch(&packet);
+        self.links.release(packet);
+    }
+
+    #[inline(always)]
     fn dispatch(&mut self, packet: &Packet) {
         let (from, header) = (PeerId(packet.from), &packet.header);
         match Kind::of(header) {
@@ -162,8 +185,15 @@ impl Channel {
     #[inline(always)]
     pub fn finish(&mut self, slot: Slot, outcome: Outcome) {
         self.news = true;
+        // Taken apart, the outcome stays in registers while the old work is dropped.
+        let (status, error) = (outcome.status, ManuallyDrop::new(outcome.error));
         let operation = &mut self.operations[slot];
-        operation.work = Work::Done(outcome);
+        match &mut operation.work {
+            Work::Posted(sink, _) => sink.buffer = Buffer::empty(),
+            work => *work = Work::Free(0),
+        }
+        let done = Work::Done(Outcome { status, error: ManuallyDrop::into_inner(error) });
+        mem::forget(mem::replace(&mut operation.work, done));
         match operation.watcher {
             Watcher::Caller => {}
             Watcher::Task(task) => self.ready.push(task),

@@ -61,7 +61,7 @@ impl Key {
     /// The status of a message with this envelope.
     #[inline(always)]
     pub fn status(self, bytes: usize) -> Status {
-        Status { source: Source::Rank(self.source()), tag: Some(self.tag()), bytes: bytes as u64, cancelled: false }
+        Status::new(Source::Rank(self.source()), Some(self.tag()), bytes as u64, false)
     }
 }
 

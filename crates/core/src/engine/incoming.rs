@@ -5,7 +5,7 @@ use super::envelope::{Key, Pattern};
 use super::links::Packet;
 use super::operation::{Slot, Work};
 use super::process;
-use super::sink::Sink;
+use super::sink::{Combine, Sink};
 use super::wire::{Kind, NO_TOKEN};
 use crate::PeerId;
 use crate::handle::Handle;
@@ -67,18 +67,18 @@ impl Arrival {
 impl Channel {
     /// Starts a receive.
     #[inline(always)]
-    pub fn receive(&mut self, pattern: Pattern, sink: impl Into<Sink>) -> Slot {
-        let (pattern, sink) = (Key::from(pattern), sink.into());
+    pub fn receive(&mut self, pattern: Pattern, buffer: Buffer, combine: Option<Combine>) -> Slot {
+        let pattern = Key::from(pattern);
         if !self.unexpected.is_empty()
             && let Some(node) = self.unexpected.find(pattern)
         {
             let slot = self.unexpected.remove(node);
-            self.accept(slot, sink);
+            self.accept(slot, Sink { buffer, combine });
             return slot;
         }
         self.activity.listening.store(true, Relaxed);
         let node = self.posted.push(pattern, self.operations.next_slot());
-        self.operations.insert(Work::Posted(sink, node))
+        self.operations.insert_with(|| Work::Posted(Sink { buffer, combine }, node))
     }
 
     /// The short way of a blocking receive: polls for a little while, and takes the next packet straight into the
@@ -103,21 +103,33 @@ impl Channel {
         Some(Key(header.key).status(header.size as usize))
     }
 
+    /// The common case: the packet is a whole message that needs no answer, and a receive waits for it.
     #[inline(always)]
+    pub(super) fn deliver_whole(&mut self, packet: &Packet) -> bool {
+        let (Header { kind, token, size, key }, bytes) = (packet.header, packet.payload());
+        if kind != Kind::Open as u8 || token != NO_TOKEN || size != bytes.len() as u64 {
+            return false;
+        }
+        let Some(node) = self.posted.find(Key(key)) else { return false };
+        let slot = self.unpost(node);
+        let Work::Posted(sink, _) = &self.operations[slot].work else { unreachable!("slot {slot} is not posted") };
+        sink.write(0, bytes);
+        let outcome = sink.outcome(Key(key), bytes.len());
+        self.finish(slot, outcome);
+        true
+    }
+
     pub(super) fn on_open(&mut self, packet: &Packet, kind: Kind) {
         let (Header { token, size, key, .. }, bytes) = (packet.header, packet.payload());
         let (envelope, size) = (Key(key), size as usize);
-        let opening = || Opening { from: PeerId(packet.from), token, envelope, size, eager: kind.eager(size) };
-        let Some(node) = self.posted.find(envelope) else { return self.stash(opening(), bytes) };
+        let opening = Opening { from: PeerId(packet.from), token, envelope, size, eager: kind.eager(size) };
+        let Some(node) = self.posted.find(envelope) else { return self.stash(opening, bytes) };
         let slot = self.unpost(node);
-        let Work::Posted(sink, _) = &self.operations[slot].work else { unreachable!("slot {slot} is not posted") };
-        if token == NO_TOKEN && bytes.len() == size {
-            sink.write(0, bytes);
-            let outcome = sink.outcome(envelope, size);
-            self.finish(slot, outcome);
-        } else {
-            self.begin_posted(slot, opening(), bytes);
+        let Work::Posted(sink, _) = self.vacate(slot) else { unreachable!("slot {slot} is not posted") };
+        if bytes.len() < opening.eager {
+            self.routes.to(opening.from).filling = slot;
         }
+        self.begin(slot, opening, sink, bytes);
     }
 
     #[inline(always)]
@@ -129,21 +141,14 @@ impl Channel {
         slot
     }
 
-    #[inline(never)]
-    fn begin_posted(&mut self, slot: Slot, opening: Opening, bytes: &[u8]) {
-        let Work::Posted(sink, _) = self.vacate(slot) else { unreachable!("slot {slot} is not posted") };
-        if bytes.len() < opening.eager {
-            self.routes.to(opening.from).filling = slot;
-        }
-        self.begin(slot, opening, sink, bytes);
-    }
-
     /// Takes the work out of a slot that is about to get other work.
+    #[inline(always)]
     fn vacate(&mut self, slot: Slot) -> Work {
         mem::replace(&mut self.operations[slot].work, Work::Free(NO_TOKEN))
     }
 
     /// Joins a message, of which `bytes` have come, to a receive.
+    #[inline(always)]
     fn begin(&mut self, slot: Slot, opening: Opening, sink: Sink, bytes: &[u8]) {
         let Opening { from, token, envelope, size, eager } = opening;
         let end = size.min(sink.buffer.len()).max(eager);
@@ -176,7 +181,7 @@ impl Channel {
     }
 
     /// Keeps a message that no receive has asked for, and slows its sender if there are too many.
-    #[inline(never)]
+    #[inline(always)]
     fn stash(&mut self, opening: Opening, bytes: &[u8]) {
         let mut arrival = Arrival { opening, stash: SmallVec::with_capacity(opening.eager), reserved_on: None };
         arrival.append(bytes);
@@ -194,6 +199,7 @@ impl Channel {
     }
 
     /// Takes an arrival, which has left the queue, out of its slot and off the budget.
+    #[inline(always)]
     pub(super) fn unstash(&mut self, slot: Slot) -> Arrival {
         let Work::Arrival(arrival) = self.vacate(slot) else { unreachable!("slot {slot} is no arrival") };
         let Opening { from, eager, .. } = arrival.opening;

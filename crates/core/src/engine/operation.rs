@@ -119,14 +119,19 @@ impl Operations {
         self.table.push(Operation { work: Work::Free(Slot::MAX), watcher: Watcher::Caller, origin: None });
     }
 
-    #[inline(always)]
     pub fn insert(&mut self, work: Work) -> Slot {
+        self.insert_with(|| work)
+    }
+
+    /// Makes the work in its place, rather than on the stack and then moving it: see `Buffer::aside`.
+    #[inline(always)]
+    pub fn insert_with(&mut self, work: impl FnOnce() -> Work) -> Slot {
         let slot = self.next_slot();
         let operation = &mut self.table[slot as usize];
         let Work::Free(next) = operation.work else { unreachable!("the free list holds free slots") };
         self.free = next;
         // A free slot owns nothing, so the general code for dropping it can be skipped.
-        mem::forget(mem::replace(&mut operation.work, work));
+        mem::forget(mem::replace(&mut operation.work, work()));
         slot
     }
 
@@ -142,11 +147,12 @@ impl Operations {
     pub fn collect(&mut self, slot: Slot) -> Option<Outcome> {
         let operation = &mut self.table[slot as usize];
         let Work::Done(outcome) = &mut operation.work else { return None };
-        let error = outcome.error.take().map(|error| error.or_origin(operation.origin));
-        let outcome = Outcome { status: outcome.status, error };
+        let (status, origin) = (outcome.status, operation.origin.take());
+        let error = outcome.error.take();
+        operation.watcher = Watcher::Caller;
         // Without its error the outcome owns nothing.
-        mem::forget(self.remove(slot));
-        Some(outcome)
+        mem::forget(mem::replace(&mut operation.work, Work::Free(mem::replace(&mut self.free, slot))));
+        Some(Outcome { status, error: error.map(|error| error.or_origin(origin)) })
     }
 
     #[inline(always)]

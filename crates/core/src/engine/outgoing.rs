@@ -82,7 +82,7 @@ impl Channel {
                 return None;
             }
         }
-        self.send_in_parts(message, sent)
+        message.buffer.aside(|buffer| self.send_in_parts(Message { buffer, ..message }, sent))
     }
 
     /// `opened` is the number of bytes that left with the opening packet, if that has left.

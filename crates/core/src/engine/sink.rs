@@ -1,8 +1,8 @@
 //! Where received bytes go.
 
 use super::envelope::Key;
-use crate::error;
 use crate::status::Outcome;
+use crate::{Error, error};
 use rankwire_data::{Buffer, Kernel};
 
 /// Reduces arriving elements with those at `operand` instead of copying them.
@@ -54,20 +54,19 @@ impl Sink {
     /// How a receive ends that took a message of `size` bytes.
     #[inline(always)]
     pub(super) fn outcome(&self, envelope: Key, size: usize) -> Outcome {
-        if size <= self.buffer.len() {
-            envelope.status(size).into()
-        } else {
-            truncated(envelope, size, self.buffer.len())
+        let room = self.buffer.len();
+        Outcome {
+            status: envelope.status(size.min(room)),
+            error: (size > room).then(|| truncated(envelope, size, room)),
         }
     }
 }
 
 #[cold]
-fn truncated(envelope: Key, size: usize, room: usize) -> Outcome {
+fn truncated(envelope: Key, size: usize, room: usize) -> Error {
     let (source, tag) = (envelope.source().0, envelope.tag().0);
-    let error = error!(
+    error!(
         Truncate,
         "a message of {size} bytes (from rank {source}, tag {tag}) does not fit the buffer of {room} bytes"
-    );
-    Outcome { status: envelope.status(room), error: Some(error) }
+    )
 }

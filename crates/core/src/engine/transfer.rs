@@ -4,7 +4,7 @@ use super::channel::lock;
 use super::envelope::{Envelope, Pattern};
 use super::operation::{OperationId, Watcher};
 use super::outgoing::{Completion, Message};
-use super::sink::{Combine, Sink};
+use super::sink::Combine;
 use super::{task, wait};
 use crate::status::Status;
 use crate::{PeerId, Result};
@@ -52,6 +52,7 @@ fn start_send(to: PeerId, envelope: Envelope, buffer: &Buffer, shared: Option<No
 }
 
 /// Starts a send.
+#[inline]
 pub fn send(to: PeerId, envelope: Envelope, buffer: Buffer) -> Transfer {
     Transfer::of(start_send(to, envelope, &buffer, None))
 }
@@ -66,22 +67,24 @@ pub fn multicast(to: &[PeerId], envelope: Envelope, buffer: Buffer) -> Transfer 
 }
 
 #[inline(always)]
-fn start_receive(pattern: Pattern, sink: Sink) -> Transfer {
+fn start_receive(pattern: Pattern, buffer: Buffer, combine: Option<Combine>) -> Transfer {
     let mut channel = lock(pattern.context.channel());
-    let slot = channel.receive(pattern, sink);
+    let slot = channel.receive(pattern, buffer, combine);
     Transfer(Pending::One(channel.id(slot)))
 }
 
 /// Starts a receive.
+#[inline]
 pub fn receive(pattern: Pattern, buffer: Buffer) -> Transfer {
-    start_receive(pattern, buffer.into())
+    start_receive(pattern, buffer, None)
 }
 
 /// Starts a receive that reduces straight out of the transport's memory into `out`, which is contiguous. The size of
 /// an element must divide [`GRAIN`].
+#[inline]
 pub fn receive_combined(pattern: Pattern, combine: Combine, out: Buffer) -> Transfer {
     assert!(out.as_contiguous().is_some() && GRAIN & (combine.kernel.element_size() - 1) == 0);
-    start_receive(pattern, Sink { buffer: out, combine: Some(combine) })
+    start_receive(pattern, out, Some(combine))
 }
 
 impl Future for Transfer {

@@ -45,7 +45,7 @@ impl Receive {
     pub fn start(self, origin: Handle) -> Request {
         let Some(pattern) = self.pattern else { return Request::completed(Status::NULL) };
         let mut channel = engine::lock(pattern.context.channel());
-        let slot = channel.receive(pattern, self.buffer);
+        let slot = channel.receive(pattern, self.buffer, None);
         Request::publish(&mut channel, slot, origin)
     }
 
@@ -58,7 +58,7 @@ impl Receive {
 #[inline(never)]
 fn post_and_wait(pattern: Pattern, buffer: Buffer) -> Outcome {
     let mut channel = engine::lock(pattern.context.channel());
-    let slot = channel.receive(pattern, buffer);
+    let slot = channel.receive(pattern, buffer, None);
     let operation = channel.id(slot);
     drop(channel);
     engine::wait_for(operation)

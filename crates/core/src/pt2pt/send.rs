@@ -17,6 +17,7 @@ pub enum Mode {
 }
 
 /// The checked arguments of a send.
+#[derive(Clone)]
 pub struct Send {
     /// `None` is `MPI_PROC_NULL`.
     pub(super) to: Option<PeerId>,
@@ -50,7 +51,7 @@ impl Send {
 
     #[inline(always)]
     pub fn run(&self, comm: &Comm, mode: Mode) -> Result<()> {
-        let Some(completion) = mode.completion() else { return SendBuffer::serving(comm).send(self) };
+        let Some(completion) = mode.completion() else { return SendBuffer::serving(comm).send(&self.clone()) };
         match self.post(completion, |channel, slot| channel.id(slot)) {
             None => Ok(()),
             Some(operation) => engine::wait_for(operation).into_result().map(drop),

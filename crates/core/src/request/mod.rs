@@ -98,7 +98,7 @@ impl Request {
     }
 
     /// How the request stands, without any progress.
-    #[inline]
+    #[inline(always)]
     pub fn standing(self) -> Result<Standing> {
         if self == Self::COMPLETE {
             return Ok(Standing::Complete);
@@ -109,7 +109,12 @@ impl Request {
             Work::Persistent(persistent) => persistent.active.map_or(Ok(Standing::Inactive), Err),
             _ => Ok(Standing::Pending),
         })?;
-        own.or_else(Self::standing)
+        own.or_else(Self::standing_of_round)
+    }
+
+    #[inline(never)]
+    fn standing_of_round(self) -> Result<Standing> {
+        self.standing()
     }
 
     /// Ends the request if it is complete or inactive, without any progress.
@@ -136,15 +141,31 @@ impl Request {
         }
     }
 
+    /// The short way to end a request: it is complete, has not failed and is neither persistent nor generalized.
     #[inline(always)]
-    pub fn wait(self) -> Result<Finished> {
+    pub fn finish_if_simple(self) -> Option<Status> {
+        if self == Self::COMPLETE {
+            return Some(Status::EMPTY);
+        }
+        let mut channel = engine::try_lock(self.0.channel())?;
+        let operation = channel.operations.get(self.0.slot())?;
+        let simple = matches!(operation.work, Work::Done(Outcome { error: None, .. })) && operation.origin.is_some();
+        if simple { channel.operations.collect(self.0.slot()).map(|outcome| outcome.status) } else { None }
+    }
+
+    /// Waits until the request is complete or inactive, and leaves it so.
+    #[inline(never)]
+    pub fn settle(self) -> Result<()> {
         let mut waiter = Waiter::on(self.0.channel());
-        loop {
-            if let Some(finished) = self.try_finish()? {
-                return Ok(finished);
-            }
+        while self.standing()? == Standing::Pending {
             waiter.pause();
         }
+        Ok(())
+    }
+
+    pub fn wait(self) -> Result<Finished> {
+        self.settle()?;
+        self.try_finish()?.ok_or_else(not_a_request)
     }
 
     /// Makes progress, and ends the request if it is then complete or inactive.

@@ -109,12 +109,12 @@ impl Endpoint {
         if payload.size() <= INLINE {
             self.links[place].link.send_inline(header, payload, payload.size())
         } else {
-            self.send_long(place, *header, *payload)
+            payload.buffer.aside(|buffer| self.send_long(place, &{ *header }, Payload { buffer, ..*payload }))
         }
     }
 
     #[inline(never)]
-    fn send_long(&mut self, place: usize, header: Header, payload: Payload<'_>) -> Option<usize> {
+    fn send_long(&mut self, place: usize, header: &Header, payload: Payload<'_>) -> Option<usize> {
         let link = &mut self.links[place].link;
         if link.chunks_held() >= pool::SHARE {
             link.collect(&mut self.pool);
@@ -128,7 +128,7 @@ impl Endpoint {
         let Some(piece) = packed.or_else(|| self.allocate(len)) else {
             // If others hold the whole pool, this peer is served through its lane, which only it can block.
             let link = &mut self.links[place].link;
-            return if link.chunks_held() == 0 { link.send_inline(&header, &payload, INLINE) } else { None };
+            return if link.chunks_held() == 0 { link.send_inline(header, &payload, INLINE) } else { None };
         };
         let fresh = packed.is_none().then(|| {
             content.inspect(|&content| self.pool.remember(content, piece));
@@ -136,7 +136,7 @@ impl Endpoint {
             (&payload, unsafe { bytes_of(self.home, piece).as_mut() })
         });
         let entry = &mut self.links[place];
-        entry.link.send_pooled(&header, piece, fresh, &mut self.pool);
+        entry.link.send_pooled(header, piece, fresh, &mut self.pool);
         if !std::mem::replace(&mut entry.debtor, true) {
             self.debtors.push(place as u32);
         }
