@@ -31,6 +31,7 @@ pub(crate) fn handler_of(kind: Kind, handle: Handle) -> Result<&'static Errhandl
         Kind::Comm => Ok(lookup::<rankwire_core::comm::Comm>(handle)?.errhandler()),
         Kind::Session => Ok(lookup::<rankwire_core::session::Session>(handle)?.errhandler()),
         Kind::File if handle == handles::FILE_NULL => Ok(&FILE_DEFAULT),
+        Kind::File => Ok(lookup::<rankwire_core::io::File>(handle)?.errhandler()),
         _ => Err(crate::object::not_found(kind, handle)),
     }
 }

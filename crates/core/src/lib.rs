@@ -13,6 +13,7 @@ pub mod group;
 pub mod handle;
 pub mod hardware;
 pub mod ids;
+pub mod io;
 pub mod info;
 pub mod memory;
 pub mod op;

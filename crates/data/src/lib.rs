@@ -2,6 +2,7 @@
 
 mod blocks;
 mod buffer;
+mod clip;
 pub mod copy;
 mod element;
 mod external;
@@ -10,6 +11,7 @@ mod pack;
 mod reduce;
 mod shape;
 mod simd;
+mod words;
 
 pub use buffer::Buffer;
 pub use element::Element;

@@ -1,5 +1,6 @@
 //! Where the bytes of one item lie, in a form no larger than the calls that described it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 /// An ordered set of byte ranges, relative to some origin. Cloning one is cheap.
@@ -93,7 +94,7 @@ impl Shape {
         let mut runs = Vec::new();
         for member in members {
             if member.has_few_runs() {
-                member.append_runs(&mut runs);
+                member.append_runs(0..member.size, &mut runs);
             } else {
                 shapes.extend(Self::from_runs(&std::mem::take(&mut runs)));
                 shapes.push(member);
@@ -124,11 +125,12 @@ impl Shape {
         }
     }
 
-    /// Appends (offset, length) pairs, joining neighbours.
-    fn append_runs(&self, runs: &mut Vec<(isize, usize)>) {
-        let mut position = 0;
-        while position < self.size {
+    /// Appends the (offset, length) pairs of some packed bytes, joining neighbours.
+    pub(crate) fn append_runs(&self, packed: Range<usize>, runs: &mut Vec<(isize, usize)>) {
+        let mut position = packed.start;
+        while position < packed.end {
             let (offset, len) = self.locate(position);
+            let len = len.min(packed.end - position);
             match runs.last_mut() {
                 Some((last, last_len)) if last.wrapping_add_unsigned(*last_len) == offset => *last_len += len,
                 _ => runs.push((offset, len)),
@@ -138,7 +140,7 @@ impl Shape {
     }
 
     /// The most regular form that holds `runs`.
-    fn from_runs(runs: &[(isize, usize)]) -> Option<Self> {
+    pub(crate) fn from_runs(runs: &[(isize, usize)]) -> Option<Self> {
         let &(offset, len) = runs.first()?;
         let relative = |run: &(isize, usize)| run.0.wrapping_sub(offset);
         if runs.iter().any(|run| run.1 != len) {
@@ -159,7 +161,7 @@ impl Shape {
     }
 
     /// The offset of packed byte `position`, and how many bytes are known to be adjacent from it on.
-    pub(crate) fn locate(&self, position: usize) -> (isize, usize) {
+    pub fn locate(&self, position: usize) -> (isize, usize) {
         let (origin, (offset, len)) = match &self.form {
             Form::Run => (0, (position as isize, self.size - position)),
             Form::Repeat { stride, item, .. } => {

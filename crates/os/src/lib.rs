@@ -3,6 +3,7 @@
 pub mod biased;
 pub mod fence;
 pub mod futex;
+pub mod file;
 pub mod host;
 pub mod lifetime;
 pub mod local_socket;

@@ -23,6 +23,11 @@ impl Datatype {
         self.signature.prefix(packed, Unit::Bytes)[Unit::External as usize]
     }
 
+    /// The packed size of the whole elements in `external` bytes of external32.
+    pub fn internal_size(&self, external: usize) -> usize {
+        self.signature.prefix(external, Unit::External)[Unit::Bytes as usize]
+    }
+
     /// Converts `items`, which are of this datatype, filling [`Self::external_size`] bytes of `external`.
     pub fn pack_external(&self, items: &Buffer, mut external: &mut [u8]) {
         self.in_stages(items.len(), |start, stage| {

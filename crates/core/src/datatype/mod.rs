@@ -21,7 +21,7 @@ pub use self::fortran::Precision;
 pub use self::predefined::{Family, Kind, Predefined, values};
 pub use self::recipe::{Recipe, Step};
 use self::signature::{Signature, Unit};
-use self::typemap::TypeMap;
+pub(crate) use self::typemap::TypeMap;
 use crate::attribute::Attributes;
 use crate::handle::Handle;
 use crate::{Result, ensure, error};
@@ -175,6 +175,10 @@ impl Datatype {
     /// The strictest alignment among its basic types.
     pub fn alignment(&self) -> usize {
         self.map.alignment
+    }
+
+    pub(crate) fn type_map(&self) -> &TypeMap {
+        &self.map
     }
 
     pub fn recipe(&self) -> &Recipe {
