@@ -32,7 +32,7 @@ fn cell(cell: &mut i64) -> Pass {
 
 impl Decode for Option<Callback> {
     fn decode(value: Value) -> Result<Self> {
-        Ok((value.raw != 0).then_some(Callback { address: value.raw as usize, caller: value.caller }))
+        Ok((value.number != 0).then_some(Callback { address: value.raw as usize, caller: value.caller }))
     }
 }
 

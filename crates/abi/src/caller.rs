@@ -17,8 +17,17 @@ pub trait Abi: Sync {
     /// The value of an `MPI_MAX_` constant in C.
     fn limit(&self, limit: Limit) -> usize;
 
-    /// For another library's ABI: how that library's version text starts, by which some programs tell the ABI.
-    fn imitates(&self) -> Option<&'static str>;
+    /// `None` for the standard ABI.
+    fn imitates(&self) -> Option<Imitation>;
+}
+
+/// What the library whose ABI this is says of itself.
+#[derive(Clone, Copy)]
+pub struct Imitation {
+    /// How its version text starts, by which some programs tell the ABI.
+    pub banner: &'static str,
+    /// The version of MPI in its header.
+    pub version: (i32, i32),
 }
 
 /// Where the fields of a status are, counted in `int`s.
@@ -37,6 +46,8 @@ pub struct StatusLayout {
 pub enum Language {
     C,
     Fortran,
+    /// Fortran that passes each buffer as an array descriptor.
+    FortranDescriptors,
 }
 
 pub struct Caller {
@@ -54,7 +65,7 @@ impl Caller {
 
     #[inline(always)]
     pub fn is_fortran(&self) -> bool {
-        self.language == Language::Fortran
+        self.language != Language::C
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ mod address;
 mod api;
 mod callback;
 mod caller;
+pub mod fortran;
 pub mod library;
 mod object;
 mod place;

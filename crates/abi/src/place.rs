@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::prelude::*;
-use crate::value::Parameter;
+use crate::value::{Parameter, Width};
 
 /// A pointer from the caller, which may be null.
 #[derive(Clone, Copy)]
@@ -63,6 +63,7 @@ impl Place {
         }
         let narrow = match i32::try_from(raw) {
             Ok(narrow) => narrow,
+            Err(_) if self.parameter.width == Width::Old => raw as i32,
             Err(_) if T::SATURATES => constants::UNDEFINED,
             Err(_) => return Err(too_large(self.parameter, raw)),
         };

@@ -18,7 +18,8 @@ pub struct Text {
 
 impl Text {
     pub(crate) unsafe fn new(caller: &'static Caller, parameter: &'static Parameter, raw: (*mut u8, usize)) -> Self {
-        Self { place: Place { pointer: raw.0, caller, parameter }, length: raw.1 }
+        let pointer = caller.decode(parameter.domain, raw.0 as i64) as *mut u8;
+        Self { place: Place { pointer, caller, parameter }, length: raw.1 }
     }
 
     fn is_fortran(self) -> bool {

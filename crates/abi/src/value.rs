@@ -22,8 +22,8 @@ pub enum Width {
     Count,
     /// As the ABI has it.
     Handle,
-    /// A pointer in C, a default integer in Fortran.
-    OldState,
+    /// From MPI-1: as wide as an address in C, but a default integer in Fortran, which keeps the low bits.
+    Old,
 }
 
 impl Parameter {
@@ -35,7 +35,7 @@ impl Parameter {
             Width::Long => true,
             Width::Count => caller.is_large(),
             Width::Handle => caller.abi.is_pointer(self.domain),
-            Width::OldState => !caller.is_fortran(),
+            Width::Old => !caller.is_fortran(),
         }
     }
 }

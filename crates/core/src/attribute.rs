@@ -10,7 +10,7 @@ use crate::{Result, ensure, error};
 /// An attribute remembers how it was set, because that decides what another language reads.
 ///
 /// C reads an integer through a pointer, which is why it is boxed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Attribute {
     /// A pointer, set from C.
     Address(usize),
@@ -93,22 +93,34 @@ impl Drop for Keyval {
 ///
 /// Callbacks run with no lock held, and may change the attributes.
 #[derive(Default)]
-pub struct Attributes(Mutex<Vec<(Arc<Keyval>, Attribute)>>);
+pub struct Attributes {
+    entries: Mutex<Vec<(Arc<Keyval>, Attribute)>>,
+    kept: Mutex<Vec<Attribute>>,
+}
 
 impl Attributes {
     pub const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self { entries: Mutex::new(Vec::new()), kept: Mutex::new(Vec::new()) }
+    }
+
+    /// Keeps the value of a predefined attribute for as long as the owner lives, so that C may point to it.
+    pub fn keep(&self, value: Attribute) -> Attribute {
+        let mut kept = lock(&self.kept);
+        kept.iter().find(|&known| *known == value).cloned().unwrap_or_else(|| {
+            kept.push(value.clone());
+            value
+        })
     }
 
     pub fn get(&self, key: &Keyval) -> Option<Attribute> {
-        lock(&self.0).iter().find(|entry| entry.0.handle == key.handle).map(|entry| entry.1.clone())
+        lock(&self.entries).iter().find(|entry| entry.0.handle == key.handle).map(|entry| entry.1.clone())
     }
 
     pub fn set(&self, owner: Handle, key: Arc<Keyval>, value: Attribute) -> Result<()> {
         if let Some(old) = self.get(&key) {
             (key.delete)(owner, key.handle, &old)?;
         }
-        let mut entries = lock(&self.0);
+        let mut entries = lock(&self.entries);
         entries.retain(|entry| entry.0.handle != key.handle);
         entries.push((key, value));
         Ok(())
@@ -118,7 +130,7 @@ impl Attributes {
     pub fn delete(&self, owner: Handle, key: &Keyval) -> Result<()> {
         if let Some(old) = self.get(key) {
             (key.delete)(owner, key.handle, &old)?;
-            lock(&self.0).retain(|entry| entry.0.handle != key.handle);
+            lock(&self.entries).retain(|entry| entry.0.handle != key.handle);
         }
         Ok(())
     }
@@ -132,15 +144,15 @@ impl Attributes {
     }
 
     fn newest(&self) -> Option<Arc<Keyval>> {
-        lock(&self.0).last().map(|entry| entry.0.clone())
+        lock(&self.entries).last().map(|entry| entry.0.clone())
     }
 
     /// Runs the copy callbacks for a duplicate of the owner. After an error, `duplicate` holds the copies made so far.
     pub fn copy_to(&self, owner: Handle, duplicate: &Self) -> Result<()> {
-        let entries = lock(&self.0).clone();
+        let entries = lock(&self.entries).clone();
         for (key, value) in entries {
             if let Some(copy) = (key.copy)(owner, key.handle, &value)? {
-                lock(&duplicate.0).push((key, copy));
+                lock(&duplicate.entries).push((key, copy));
             }
         }
         Ok(())
@@ -149,6 +161,6 @@ impl Attributes {
 
 impl fmt::Debug for Attributes {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_map().entries(lock(&self.0).iter().map(|entry| (entry.0.handle, &entry.1))).finish()
+        out.debug_map().entries(lock(&self.entries).iter().map(|entry| (entry.0.handle, &entry.1))).finish()
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a library's C entry points. They expect the callers `C`, `C_LARGE` and `FORTRAN` in scope.
+//! Writes a library's C entry points. They use the callers that `library!` defines.
 
 use crate::functions::Functions;
 use crate::kinds::{Form, Width};
@@ -21,9 +21,18 @@ pub fn generate(flavor: Flavor, functions: &Functions) -> String {
             emit!(out, "unsafe extern \"C-unwind\" fn {entry}({parameters}) -> {result} {{");
             emit!(out, "    {} as {result}\n}}", body(procedure, large));
             emit!(out, "export!({entry}: {name} P{name});");
+            if flavor == Flavor::OpenMpi && !large && is_persistent_collective(procedure) {
+                emit!(out, "export!({entry}: MPIX_{0} PMPIX_{0});", procedure.name);
+            }
         }
     }
     out
+}
+
+/// Open MPI 4 had these as extensions.
+pub fn is_persistent_collective(procedure: &Procedure) -> bool {
+    let takes = |kind| procedure.parameters.iter().any(|parameter| parameter.kind.name == kind);
+    procedure.name.ends_with("_init") && takes("comm") && !takes("tag")
 }
 
 fn body(procedure: &Procedure, large: bool) -> String {
@@ -49,7 +58,7 @@ fn rust_type(parameter: &Parameter, flavor: Flavor, large: bool) -> &'static str
         Width::Count => !large,
         Width::Handle if parameter.is("fortran") || parameter.is("integer") => true,
         Width::Handle => flavor == Flavor::Mpich && parameter.kind.name != "file",
-        Width::Long | Width::OldState => false,
+        Width::Long | Width::Old => false,
     };
     match parameter.kind.name {
         _ if !parameter.is_by_value() => "*mut u8",

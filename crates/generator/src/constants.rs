@@ -13,7 +13,7 @@ pub enum Flavor {
 }
 
 impl Flavor {
-    pub const ALL: [Self; 2] = [Self::Standard, Self::Mpich];
+    pub const ALL: [Self; 3] = [Self::Standard, Self::Mpich, Self::OpenMpi];
 
     pub fn name(self) -> &'static str {
         match self {

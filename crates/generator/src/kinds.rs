@@ -9,8 +9,8 @@ pub enum Width {
     Count,
     /// As the ABI has it.
     Handle,
-    /// A pointer in C, a default integer in Fortran.
-    OldState,
+    /// From MPI-1: as wide as an address in C, but a default integer in Fortran.
+    Old,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +79,7 @@ impl Kind {
             "disp" => Self { width: Width::Count, c: ["int", "MPI_Aint"], ..int("Disp") },
             "bytes" => Self { c: ["MPI_Aint", "MPI_Count"], ..long("", "Arg") },
             "aint" => long("MPI_Aint", "Arg"),
+            "aint1" => Self { width: Width::Old, ..long("MPI_Aint", "Arg") },
             "size" => long("MPI_Aint", "Size"),
             "target" => long("MPI_Aint", "Disp"),
             "bigcount" => long("MPI_Count", "Count"),
@@ -111,13 +112,14 @@ impl Kind {
             "pointer" => word(Form::Pointer, Width::Long),
             "attached" => Self { domain: "buffer", ..word(Form::Pointer, Width::Long) },
             "state" => word(Form::State, Width::Long),
-            "state1" => word(Form::State, Width::OldState),
+            "state1" => word(Form::State, Width::Old),
             "status" => plain(Form::Status, Width::Int, "MPI_Status"),
             "fstatus" => plain(Form::Status, Width::Int, "MPI_Fint"),
             "f08status" => plain(Form::Status, Width::Int, "MPI_F08_status"),
-            "string" | "strings" | "stringlists" => plain(Form::Text, Width::Long, "char"),
+            "string" => plain(Form::Text, Width::Long, "char"),
+"strings" | "stringlists" => Self { domain: "null", ..plain(Form::Text, Width::Long, "char") },
             "argv" | "varargs" => plain(Form::Unused, Width::Long, "char"),
-            _ if name.ends_with("_function") => plain(Form::Function, Width::Long, name),
+            _ if name.ends_with("_function") => Self { domain: "null", ..plain(Form::Function, Width::Long, name) },
             _ => panic!("procedures.txt: unknown kind \"{name}\""),
         }
     }

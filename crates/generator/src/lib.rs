@@ -12,6 +12,7 @@ macro_rules! emit {
 
 mod c_entries;
 pub mod constants;
+pub mod fortran;
 mod functions;
 pub mod header;
 mod kinds;
@@ -48,10 +49,16 @@ pub fn build_abi() {
 /// The build script of a library's crate.
 pub fn build_library(flavor: Flavor) {
     let functions = scan_api("../abi/src/api");
-    write_output("generated.rs", translation::generate(flavor) + &c_entries::generate(flavor, &functions));
+    // Separate modules are compiled in parallel.
+    let c = module("c", c_entries::generate(flavor, &functions));
+    write_output("generated.rs", translation::generate(flavor) + &c + &fortran::entries::generate(flavor, &functions));
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{}", flavor.soname());
     // Threads and exit handlers outlive a `dlclose`, which MPI.jl makes after asking for the version.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+}
+
+fn module(name: &str, items: String) -> String {
+    format!("mod {name} {{\nuse super::*;\n{items}}}\n")
 }
 
 /// `pvar_class` becomes `PvarClass`.

@@ -28,8 +28,9 @@ pub fn rust_constants() -> String {
     emit!(out, "/// The integer constants of the standard ABI.\npub mod constants {{\n{integers}}}");
     emit!(out, "/// The predefined handles.\npub mod handles {{\nuse rankwire_core::handle::Handle;\n{handles}}}");
     emit!(out, "/// A set of values that are translated alike: a section of `constants.txt`.");
+    emit!(out, "/// `Index` counts from 1 in Fortran, and `Null` is where Fortran has a stand-in for a null pointer.");
     let names = join(translated().map(|domain| camel_case(domain.name)));
-    emit!(out, "#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Domain {{ Plain, Index, {names} }}");
+    emit!(out, "#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Domain {{ Plain, Index, Null, {names} }}");
     emit!(out, "/// The longest string of some kind that a caller has room for.");
     let names = join(limits().map(|limit| camel_case(limit.short_name())));
     emit!(out, "#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Limit {{ {names} }}");
@@ -48,7 +49,28 @@ pub fn generate(flavor: Flavor) -> String {
         out += &function("to_standard", flavor, Flavor::Standard);
         out += &function("from_standard", Flavor::Standard, flavor);
     }
+    if flavor == Flavor::OpenMpi {
+        out += &open_mpi_objects();
+    }
     out
+}
+
+/// Hands the objects whose addresses are Open MPI's handles to its crate's `objects!`, with their sizes in bytes.
+fn open_mpi_objects() -> String {
+    let mut out = String::from("objects! {\n");
+    for domain in domains() {
+        let size = match domain.name {
+            "op" => 2048,
+            "file" => 1536,
+            "errhandler" => 1024,
+            "group" | "info" | "request" | "message" => 256,
+            _ => 512,
+        };
+        for (constant, symbol) in domain.constants.iter().filter_map(|constant| Some((constant, constant.symbol()?))) {
+            emit!(out, "    {symbol}: {size} = {:#x},", constant.standard());
+        }
+    }
+    out + "}\n"
 }
 
 fn function(name: &str, from: Flavor, to: Flavor) -> String {
@@ -59,7 +81,7 @@ fn function(name: &str, from: Flavor, to: Flavor) -> String {
             if matches!(domain.name, "amode" | "assert") { bits(domain, from, to) } else { values(domain, from, to) };
         emit!(out, "    Domain::{} => {body},", camel_case(domain.name));
     }
-    emit!(out, "    Domain::Plain | Domain::Index => value,\n}} }}");
+    emit!(out, "    Domain::Plain | Domain::Index | Domain::Null => value,\n}} }}");
     out
 }
 

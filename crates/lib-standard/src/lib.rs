@@ -4,6 +4,8 @@ use rankwire_abi::library::*;
 
 struct Standard;
 
+library!(Standard);
+
 impl Abi for Standard {
     #[inline(always)]
     fn decode(&self, _: Domain, value: i64) -> i64 {
@@ -29,18 +31,26 @@ impl Abi for Standard {
         generated::limit(limit)
     }
 
-    fn imitates(&self) -> Option<&'static str> {
+    fn imitates(&self) -> Option<Imitation> {
         None
     }
 }
 
-const C: &Caller = &Caller { abi: &Standard, language: Language::C, large: false };
-const C_LARGE: &Caller = &Caller { large: true, ..*C };
-const FORTRAN: &Caller = C;
+common_blocks!(32);
 
-#[allow(clippy::all, clippy::undocumented_unsafe_blocks, dead_code, unused_parens)]
-mod generated {
-    use super::*;
+impl FortranAbi for Standard {
+    #[inline(always)]
+    fn decode_integer(&self, _: Domain, value: i64) -> i64 {
+        value
+    }
 
-    include!(concat!(env!("OUT_DIR"), "/generated.rs"));
+    #[inline(always)]
+    fn encode_integer(&self, _: Domain, value: i64) -> i64 {
+        value
+    }
+
+    #[inline(always)]
+    fn addresses(&self, sentinel: Sentinel) -> [*const u8; 2] {
+        [common_block(sentinel); 2]
+    }
 }

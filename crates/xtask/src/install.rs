@@ -5,12 +5,12 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use rankwire_generator::{Flavor, header};
+use rankwire_generator::{Flavor, fortran, header};
 
 use crate::{Result, cargo, run, target_directory};
 
 /// The names under which the one binary acts as a launcher or a compiler.
-const COMMANDS: &[&str] = &["mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpicc_abi", "mpicxx_abi"];
+const COMMANDS: &[&str] = &["mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpicc_abi", "mpicxx_abi", "mpifort", "mpif90", "mpif77"];
 
 pub struct Options {
     pub prefix: PathBuf,
@@ -41,12 +41,12 @@ impl Options {
     }
 }
 
-/// The directory of an ABI's library, and the other names by which programs ask for that library.
+/// The directory of an ABI's library, and the other names by which programs ask for that library or its companions.
 fn placement(abi: Flavor) -> (&'static str, &'static [&'static str]) {
     match abi {
         Flavor::Standard => ("lib", &["libmpi_abi.so"]),
-        Flavor::Mpich => ("lib/rankwire/mpich", &["libmpich.so.12"]),
-        Flavor::OpenMpi => ("lib/rankwire/openmpi", &[]),
+        Flavor::Mpich => ("lib/rankwire/mpich", &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"]),
+        Flavor::OpenMpi => ("lib/rankwire/openmpi", &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"]),
     }
 }
 
@@ -55,9 +55,16 @@ pub fn install(options: &Options) -> Result {
     // First, so that a prefix that cannot be written is reported before the build.
     tree.write("include/mpi.h", &header::mpi_h())?;
     tree.write("include/mpi-ext.h", &header::mpi_ext_h())?;
+    tree.write("include/mpif.h", &fortran::modules::mpif_h())?;
+    for (name, source) in fortran::modules::sources() {
+        tree.write(&format!("include/{name}"), &source)?;
+    }
 
     let libraries = options.abis.iter().map(|abi| format!("--package=rankwire-lib-{}", abi.name()));
     run(cargo().args(["build", "--profile", &options.profile, "--package=rankwire-cli"]).args(libraries))?;
+    // It is loaded into every process of a job, so it goes without the standard library, and cannot unwind.
+    run(cargo().args(["build", "--profile=freestanding", "--package=rankwire-redirect"]))?;
+    tree.copy("lib/rankwire/redirect.so", &target_directory().join("freestanding/librankwire_redirect.so"))?;
     let built = target_directory().join(if options.profile == "dev" { "debug" } else { &options.profile });
 
     tree.copy("bin/rankwire", &built.join("rankwire"))?;

@@ -5,14 +5,14 @@ use std::time::Instant;
 
 use crate::prelude::*;
 
-pub fn get_version() -> (i32, i32) {
-    (5, 0)
+pub fn get_version(caller: &'static Caller) -> (i32, i32) {
+    caller.abi.imitates().map_or((5, 0), |other| other.version)
 }
 
 pub fn get_library_version(caller: &'static Caller, version: TextOut) -> Result<usize> {
     let own = concat!("Rankwire ", env!("CARGO_PKG_VERSION"), ", MPI 5.0");
     match caller.abi.imitates() {
-        Some(banner) => version.set(&format!("{banner}ABI provided by {own}")),
+        Some(other) => version.set(&format!("{}ABI provided by {own}", other.banner)),
         None => version.set(&format!("{own}, standard ABI 1.0")),
     }
 }

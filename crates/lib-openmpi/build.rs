@@ -1,0 +1,3 @@
+fn main() {
+    rankwire_generator::build_library(rankwire_generator::Flavor::OpenMpi);
+}
