@@ -18,7 +18,8 @@ pub struct Address {
 }
 
 impl Address {
-    pub const AUTOMATIC: Self = Self { pointer: std::ptr::null_mut(), standard: constants::BUFFER_AUTOMATIC as i64, section: None };
+    pub const AUTOMATIC: Self =
+        Self { pointer: std::ptr::null_mut(), standard: constants::BUFFER_AUTOMATIC as i64, section: None };
 
     /// The address of the first element. Use `buffer` or `contiguous` to reach further.
     #[inline(always)]

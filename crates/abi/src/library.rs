@@ -8,7 +8,14 @@ pub use crate::{Domain, Limit, common_blocks, export, library, shims, variables}
 #[macro_export]
 macro_rules! library {
     ($abi:ident) => {
-        #[allow(clippy::all, clippy::undocumented_unsafe_blocks, dead_code, unreachable_patterns, unused_parens)]
+        #[allow(
+            clippy::all,
+            clippy::undocumented_unsafe_blocks,
+            dead_code,
+            unreachable_patterns,
+            unused_imports,
+            unused_parens
+        )]
         mod generated {
             use super::*;
 

@@ -1,6 +1,8 @@
 //! One program with many names: `mpirun`, the compiler wrappers and `rankwire`.
 
 mod daemon;
+mod drop_in;
+mod fortran;
 mod hosts;
 mod mpirun;
 mod placement;
@@ -20,6 +22,8 @@ Usage: rankwire COMMAND [ARGUMENT...]
 
   mpirun, mpiexec   start a job
   mpicc, mpicxx     compile and link a C or C++ program
+  mpifort           compile and link a Fortran program
+  env               print the exports that make programs built for Open MPI or MPICH use Rankwire without mpirun
   --version
 ";
 
@@ -39,6 +43,7 @@ fn run(name: &str, arguments: &[OsString]) -> Result<u8> {
     match (name, wrapper::Language::of(name)) {
         (_, Some(language)) => wrapper::run(name, language, arguments),
         ("mpirun" | "mpiexec" | "orterun", _) => mpirun::run(name, arguments),
+        ("env", _) => drop_in::print_exports(),
         ("daemon", _) => daemon::run_remote(),
         ("--version" | "-V", _) => print(format!("Rankwire {VERSION}\n")),
         ("--help" | "-h" | "help", _) => print(USAGE),

@@ -192,6 +192,8 @@ pub struct Program {
     pub folder: Option<OsString>,
     /// From `mpirun`'s environment. Other hosts leave out the variables that describe a host or a login.
     pub inherited: Vec<(OsString, OsString)>,
+    /// Whether to make the program load our libraries if it was built for another MPI.
+    pub drop_in: bool,
     /// Set on every host; a later one replaces an earlier.
     pub variables: Vec<(OsString, OsString)>,
 }

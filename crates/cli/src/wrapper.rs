@@ -9,7 +9,7 @@ use std::process::Command;
 use rankwire_job::control::VERSION;
 use rankwire_job::{Context, Result, fail};
 
-use crate::print;
+use crate::{fortran, print};
 
 pub struct Language {
     name: &'static str,
@@ -28,6 +28,13 @@ const LANGUAGES: &[Language] = &[
         compiler: "c++",
         variable: "CXX",
         libraries: &["mpi_abi"],
+    },
+    Language {
+        name: "Fortran",
+        wrappers: &["mpifort", "mpif90", "mpif77"],
+        compiler: "gfortran",
+        variable: "FC",
+        libraries: &[fortran::LIBRARY, "mpi_abi"],
     },
 ];
 
@@ -105,9 +112,20 @@ pub fn run(name: &str, language: &Language, arguments: &[OsString]) -> Result<u8
 
     let compiler = language.compiler(chosen)?;
     let prefix = crate::prefix()?;
-    let (include, lib) = (prefix.join("include"), prefix.join("lib"));
-    let compile = vec![joined("-I", &include)];
-    let mut link = vec![joined("-L", &lib)];
+    // Without an input, as in `mpicc -v`, a library would make the compiler try to link.
+    let has_input = passed.iter().any(|word| !matches!(word.as_bytes(), [b'-', second, ..] if *second != b'l'))
+        || passed.iter().any(|word| word.as_bytes().starts_with(b"-Wl,"));
+    let lib = prefix.join("lib");
+    let (mut includes, mut folders, mut flags) = (vec![prefix.join("include")], vec![lib.clone()], Vec::new());
+    if language.name == "Fortran" && query.map_or(has_input, |query| !matches!(query, Query::Version | Query::Compiler))
+    {
+        let modules = fortran::modules(&compiler, &prefix)?;
+        includes.push(modules.folder.clone());
+        folders.push(modules.folder);
+        flags = modules.flags;
+    }
+    let compile: Vec<_> = includes.iter().map(|folder| joined("-I", folder)).chain(flags).collect();
+    let mut link: Vec<_> = folders.iter().map(|folder| joined("-L", folder)).collect();
     if lib.as_os_str().as_bytes().contains(&b',') {
         link.extend(["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), lib.clone().into()]);
     } else {
@@ -115,9 +133,6 @@ pub fn run(name: &str, language: &Language, arguments: &[OsString]) -> Result<u8
     }
     link.extend(language.libraries.iter().map(|library| joined("-l", library)));
 
-    // Without an input, as in `mpicc -v`, a library would make the compiler try to link.
-    let has_input = passed.iter().any(|word| !matches!(word.as_bytes(), [b'-', second, ..] if *second != b'l'))
-        || passed.iter().any(|word| word.as_bytes().starts_with(b"-Wl,"));
     let stops_early = passed.iter().any(|word| NO_LINK.iter().any(|flag| word == flag));
     let links = !stops_early && (has_input || query == Some(Query::Command));
     let command = |links: bool| [&compiler[..], &passed, &compile, if links { &link } else { &[] }].concat();
@@ -137,8 +152,8 @@ pub fn run(name: &str, language: &Language, arguments: &[OsString]) -> Result<u8
         Query::CompileCommand => command(false),
         Query::CompileFlags => compile,
         Query::LinkFlags => link,
-        Query::IncludeFolders => vec![include.into()],
-        Query::LibraryFolders => vec![lib.into()],
+        Query::IncludeFolders => includes.into_iter().map(OsString::from).collect(),
+        Query::LibraryFolders => folders.into_iter().map(OsString::from).collect(),
         Query::Libraries => language.libraries.iter().map(OsString::from).collect(),
         Query::Compiler => compiler,
     };

@@ -117,7 +117,7 @@ impl Kind {
             "fstatus" => plain(Form::Status, Width::Int, "MPI_Fint"),
             "f08status" => plain(Form::Status, Width::Int, "MPI_F08_status"),
             "string" => plain(Form::Text, Width::Long, "char"),
-"strings" | "stringlists" => Self { domain: "null", ..plain(Form::Text, Width::Long, "char") },
+            "strings" | "stringlists" => Self { domain: "null", ..plain(Form::Text, Width::Long, "char") },
             "argv" | "varargs" => plain(Form::Unused, Width::Long, "char"),
             _ if name.ends_with("_function") => Self { domain: "null", ..plain(Form::Function, Width::Long, name) },
             _ => panic!("procedures.txt: unknown kind \"{name}\""),

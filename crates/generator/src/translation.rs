@@ -57,7 +57,7 @@ pub fn generate(flavor: Flavor) -> String {
 
 /// Hands the objects whose addresses are Open MPI's handles to its crate's `objects!`, with their sizes in bytes.
 fn open_mpi_objects() -> String {
-    let mut out = String::from("objects! {\n");
+    let (mut out, mut seen) = (String::from("objects! {\n"), HashSet::new());
     for domain in domains() {
         let size = match domain.name {
             "op" => 2048,
@@ -67,7 +67,9 @@ fn open_mpi_objects() -> String {
             _ => 512,
         };
         for (constant, symbol) in domain.constants.iter().filter_map(|constant| Some((constant, constant.symbol()?))) {
-            emit!(out, "    {symbol}: {size} = {:#x},", constant.standard());
+            if seen.insert(symbol) {
+                emit!(out, "    {symbol}: {size} = {:#x},", constant.standard());
+            }
         }
     }
     out + "}\n"
@@ -114,5 +116,6 @@ fn values(domain: &Domain, from: Flavor, to: Flavor) -> String {
         // A program's own codes lie above the last predefined one.
         arms.push(format!("{}.. => value + {}", last(from) + 1, last(to) - last(from)));
     }
-    format!("match value {{ {}, _ => value }}", join(arms))
+    arms.push("_ => value".to_owned());
+    format!("match value {{ {} }}", join(arms))
 }

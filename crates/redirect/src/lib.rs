@@ -15,11 +15,24 @@ const OWN_NAME: &[u8] = b"/redirect.so";
 const LIBRARIES: [(&[u8], &[&[u8]]); 3] = [
     (
         b"/mpich/libmpi.so.12",
-        &[b"libmpi.so.12", b"libmpich.so.12", b"libmpifort.so.12", b"libmpichfort.so.12", b"libmpicxx.so.12", b"libmpichcxx.so.12"],
+        &[
+            b"libmpi.so.12",
+            b"libmpich.so.12",
+            b"libmpifort.so.12",
+            b"libmpichfort.so.12",
+            b"libmpicxx.so.12",
+            b"libmpichcxx.so.12",
+        ],
     ),
     (
         b"/openmpi/libmpi.so.40",
-        &[b"libmpi.so.40", b"libmpi_mpifh.so.40", b"libmpi_usempi_ignore_tkr.so.40", b"libmpi_usempif08.so.40", b"libmpi_cxx.so.40"],
+        &[
+            b"libmpi.so.40",
+            b"libmpi_mpifh.so.40",
+            b"libmpi_usempi_ignore_tkr.so.40",
+            b"libmpi_usempif08.so.40",
+            b"libmpi_cxx.so.40",
+        ],
     ),
     (b"/../libmpi_abi.so.1", &[b"libmpi_abi.so.1", b"libmpi_abi.so"]),
 ];
@@ -69,7 +82,8 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *const *co
 unsafe extern "C" fn find_directory(_: c_int, _: *const *const c_char, environment: *const *const c_char) {
     // SAFETY: the environment is C strings, up to a null pointer.
     let variables = (0..).map_while(|index| unsafe { (*environment.add(index)).as_ref().map(|text| bytes(text)) });
-    let mut auditors = variables.filter_map(|text| after(text, b"LD_AUDIT=")).flat_map(|list| list.split(|&byte| byte == b':'));
+    let mut auditors =
+        variables.filter_map(|text| after(text, b"LD_AUDIT=")).flat_map(|list| list.split(|&byte| byte == b':'));
     let own = auditors.find_map(|path| {
         let (directory, name) = path.split_at_checked(path.len().checked_sub(OWN_NAME.len())?)?;
         after(name, OWN_NAME).map(|_| directory)

@@ -10,7 +10,19 @@ use rankwire_generator::{Flavor, fortran, header};
 use crate::{Result, cargo, run, target_directory};
 
 /// The names under which the one binary acts as a launcher or a compiler.
-const COMMANDS: &[&str] = &["mpirun", "mpiexec", "mpicc", "mpicxx", "mpic++", "mpiCC", "mpicc_abi", "mpicxx_abi", "mpifort", "mpif90", "mpif77"];
+const COMMANDS: &[&str] = &[
+    "mpirun",
+    "mpiexec",
+    "mpicc",
+    "mpicxx",
+    "mpic++",
+    "mpiCC",
+    "mpicc_abi",
+    "mpicxx_abi",
+    "mpifort",
+    "mpif90",
+    "mpif77",
+];
 
 pub struct Options {
     pub prefix: PathBuf,
@@ -45,8 +57,14 @@ impl Options {
 fn placement(abi: Flavor) -> (&'static str, &'static [&'static str]) {
     match abi {
         Flavor::Standard => ("lib", &["libmpi_abi.so"]),
-        Flavor::Mpich => ("lib/rankwire/mpich", &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"]),
-        Flavor::OpenMpi => ("lib/rankwire/openmpi", &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"]),
+        Flavor::Mpich => (
+            "lib/rankwire/mpich",
+            &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"],
+        ),
+        Flavor::OpenMpi => (
+            "lib/rankwire/openmpi",
+            &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"],
+        ),
     }
 }
 

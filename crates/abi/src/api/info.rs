@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
+use rankwire_core::runtime;
+
 use crate::prelude::*;
 
 impl Object for Info {
@@ -27,6 +29,10 @@ fn environment(command: Vec<OsString>) -> Arc<Info> {
     if let Ok(directory) = std::env::current_dir() {
         info.set("wdir", directory.display());
     }
+    if runtime::require_running().is_ok() {
+        info.set("maxprocs", runtime::job().size());
+    }
+    info.set("host", rankwire_os::host::name());
     info.set("arch", std::env::consts::ARCH);
     Arc::new(info)
 }

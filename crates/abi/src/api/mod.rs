@@ -2,6 +2,8 @@
 
 #![allow(clippy::too_many_arguments, reason = "the standard chooses the parameters")]
 
+pub mod comm;
+pub mod attribute;
 pub mod collective;
 pub mod comm;
 pub mod datatype;

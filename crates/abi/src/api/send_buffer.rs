@@ -11,7 +11,7 @@ pub(crate) fn attach(place: &SendBuffer, buffer: Address, size: Result<usize>) -
     if buffer.is_automatic() {
         return place.attach(Attachment::Automatic);
     }
-    let (address, size) = (buffer.pointer() as usize, size?);
+    let (address, size) = (buffer.contiguous()? as usize, size?);
     ensure!(address != 0 || size == 0, Buffer, "the buffer is a null pointer");
     place.attach(Attachment::Memory { address, size })
 }

@@ -55,7 +55,7 @@ impl<A: FortranAbi> Abi for Fortran<A> {
             Domain::Array if is(Sentinel::Unweighted) => constants::UNWEIGHTED.into(),
             Domain::Array if is(Sentinel::WeightsEmpty) => constants::WEIGHTS_EMPTY.into(),
             Domain::Null if is(Sentinel::ArgvNull) || is(Sentinel::ArgvsNull) => 0,
-Domain::Null if is(Sentinel::ConversionFnNull) || is(Sentinel::ConversionFnNullLarge) => 0,
+            Domain::Null if is(Sentinel::ConversionFnNull) || is(Sentinel::ConversionFnNullLarge) => 0,
             Domain::Buffer | Domain::Status | Domain::Array | Domain::Null => value,
             _ => self.0.decode_integer(domain, value),
         }

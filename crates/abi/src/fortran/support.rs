@@ -12,7 +12,15 @@ pub fn finish(ierror: Option<&mut i32>, code: i32) {
 }
 
 /// `MPI_COMM_DUP_FN` and its like. `T` is the type of an attribute.
-pub extern "C" fn dup<T: Copy>(_: Unused, _: Unused, _: Unused, value: &T, copy: &mut T, flag: &mut i32, ierror: &mut i32) {
+pub extern "C" fn dup<T: Copy>(
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    value: &T,
+    copy: &mut T,
+    flag: &mut i32,
+    ierror: &mut i32,
+) {
     (*copy, *flag, *ierror) = (*value, 1, 0);
 }
 

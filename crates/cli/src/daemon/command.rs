@@ -10,6 +10,7 @@ use std::process::Command;
 
 use rankwire_os::process::is_executable;
 
+use crate::drop_in;
 use crate::protocol::Program;
 
 /// Variables that describe one host or one login, so that `mpirun`'s values would be wrong elsewhere. A final `*`
@@ -71,6 +72,8 @@ impl Found {
         environment.extend(program.inherited.iter().filter(applies).cloned());
         environment.retain(|name, _| !is_among(OF_ANOTHER_LAUNCHER, name));
         environment.extend(program.variables.iter().cloned());
+        let auditors = drop_in::auditors(environment.remove(OsStr::new(drop_in::VARIABLE)).as_deref(), program.drop_in);
+        environment.extend(auditors.map(|list| (drop_in::VARIABLE.into(), list)));
 
         let origin = Path::new(&program.origin);
         let folder = match program.folder.as_ref().map(|folder| origin.join(folder)) {

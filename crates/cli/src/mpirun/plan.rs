@@ -228,6 +228,7 @@ fn program(line: &CommandLine, segment: &Segment, universe_size: u32) -> Result<
         origin: working_folder().context("cannot tell the current folder")?.into(),
         folder: segment.folder.clone(),
         inherited: env::vars_os().filter(|(name, _)| only.is_none_or(|only| only.contains(name))).collect(),
+        drop_in: settings::DROP_IN.get(),
         variables: [&own, &line.environment, &segment.environment]
             .into_iter()
             .flat_map(|part| part.variables.clone())

@@ -50,7 +50,8 @@ fn integers() -> String {
     ];
     let mut out = own.map(|(name, value)| parameter("integer", name, value)).concat();
     for domain in domains().iter().filter(|domain| domain.handle_type().is_none() && !domain.holds_addresses()) {
-        let in_fortran = domain.constants.iter().filter(|c| !c.name.starts_with("MPI_T_") && !c.name.starts_with("MPI_F_"));
+        let in_fortran =
+            domain.constants.iter().filter(|c| !c.name.starts_with("MPI_T_") && !c.name.starts_with("MPI_F_"));
         for constant in in_fortran.filter(|constant| constant.published(Flavor::Standard).is_some()) {
             out += &match domain.name {
                 // A Fortran string has no terminator.
@@ -78,7 +79,9 @@ fn handles(style: Style) -> String {
         }
     }
     let sections = if style == Style::Descriptors { ".true." } else { ".false." };
-    out + &["MPI_SUBARRAYS_SUPPORTED", "MPI_ASYNC_PROTECTS_NONBLOCKING"].map(|name| parameter("logical", name, sections)).concat()
+    out + &["MPI_SUBARRAYS_SUPPORTED", "MPI_ASYNC_PROTECTS_NONBLOCKING"]
+        .map(|name| parameter("logical", name, sections))
+        .concat()
 }
 
 /// Each is alone in a common block that the library defines too.
@@ -106,7 +109,8 @@ fn sentinels(style: Style) -> String {
 }
 
 fn externals() -> String {
-    let names = predefined_callbacks().into_iter().map(|callback| callback.0).chain(OLD_CALLBACKS.map(|old| old.0.to_owned()));
+    let names =
+        predefined_callbacks().into_iter().map(|callback| callback.0).chain(OLD_CALLBACKS.map(|old| old.0.to_owned()));
     names.map(|name| format!("      external {name}\n")).collect()
 }
 
@@ -117,12 +121,19 @@ fn base() -> String {
         emit!(types, "  type, bind(c) :: {type}\n    integer(c_int) :: MPI_VAL\n  end type");
         for (operator, word) in [("==", "equal"), ("/=", "unequal")] {
             let name = format!("{kind}_{word}");
-            emit!(types, "  private :: {name}\n  interface operator({operator})\n    module procedure {name}\n  end interface");
-            emit!(procedures, "  elemental logical function {name}(left, right)\n    type({type}), intent(in) :: left, right");
+            emit!(
+                types,
+                "  private :: {name}\n  interface operator({operator})\n    module procedure {name}\n  end interface"
+            );
+            emit!(
+                procedures,
+                "  elemental logical function {name}(left, right)\n    type({type}), intent(in) :: left, right"
+            );
             emit!(procedures, "    {name} = left%MPI_VAL {operator} right%MPI_VAL\n  end function");
         }
     }
-    let kinds = [("integer", "1 2 4 8"), ("logical", "1 2 4 8"), ("real", "4 8"), ("complex", "4 8"), ("character", "1")];
+    let kinds =
+        [("integer", "1 2 4 8"), ("logical", "1 2 4 8"), ("real", "4 8"), ("complex", "4 8"), ("character", "1")];
     for (base, kind) in kinds.into_iter().flat_map(|(base, kinds)| kinds.split(' ').map(move |kind| (base, kind))) {
         let (name, length) = (format!("size_of_{base}{kind}"), if base == "character" { ", len=*" } else { "" });
         emit!(types, "  private :: {name}\n  interface MPI_Sizeof\n    module procedure {name}\n  end interface");

@@ -11,7 +11,11 @@ pub fn predefined_callbacks() -> Vec<(String, String, &'static str)> {
     let for_kind = |kind: &str| {
         let name = |what| format!("MPI_{}_{what}_FN", kind.to_uppercase());
         let [copy, delete] = ["copy", "delete"].map(|what| format!("MPI_{kind}_{what}_attr_function"));
-        [(name("DUP"), copy.clone(), "dup::<i64>"), (name("NULL_COPY"), copy, "null_copy"), (name("NULL_DELETE"), delete, "null_delete")]
+        [
+            (name("DUP"), copy.clone(), "dup::<i64>"),
+            (name("NULL_COPY"), copy, "null_copy"),
+            (name("NULL_DELETE"), delete, "null_delete"),
+        ]
     };
     let mut callbacks = ["Comm", "Type", "Win"].map(for_kind).concat();
     callbacks.push(("MPI_CONVERSION_FN_NULL".into(), "MPI_Datarep_conversion_function".into(), "nothing"));
@@ -29,7 +33,8 @@ fn export(function: &str, names: impl IntoIterator<Item = String>) -> String {
 pub fn generate(flavor: Flavor) -> String {
     let mut out = String::new();
     for (name, _, function) in predefined_callbacks() {
-        let in_module = (flavor != Flavor::Standard).then(|| format!("__mpi_f08_callbacks_MOD_{}", name.to_lowercase()));
+        let in_module =
+            (flavor != Flavor::Standard).then(|| format!("__mpi_f08_callbacks_MOD_{}", name.to_lowercase()));
         out += &export(function, spellings(&name).into_iter().chain(in_module));
     }
     for (name, function) in OLD_CALLBACKS {
@@ -37,7 +42,11 @@ pub fn generate(flavor: Flavor) -> String {
     }
     let in_f08 = ["mpi_f_sync_reg_f08_", "mpi_f_sync_reg_f08ts_"].map(String::from);
     out += &export("nothing", spellings("mpi_f_sync_reg").into_iter().chain(in_f08));
-    let large = if flavor == Flavor::Mpich { "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c" } else { "mpi_conversion_fn_null_c_" };
+    let large = if flavor == Flavor::Mpich {
+        "__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c"
+    } else {
+        "mpi_conversion_fn_null_c_"
+    };
     out += &export("nothing", [large.to_owned()]);
     match flavor {
         Flavor::Standard => out,
@@ -48,7 +57,9 @@ pub fn generate(flavor: Flavor) -> String {
 
 fn handle_variables(flavor: Flavor, prefixes: &[&str]) -> String {
     let mut out = String::new();
-    for constant in domains().iter().filter(|domain| domain.handle_type().is_some()).flat_map(|domain| &domain.constants) {
+    for constant in
+        domains().iter().filter(|domain| domain.handle_type().is_some()).flat_map(|domain| &domain.constants)
+    {
         if let Some(value) = constant.published(flavor) {
             for prefix in prefixes {
                 emit!(out, "variables!({prefix}{}: i32 = {value});", constant.name.to_lowercase());
@@ -83,7 +94,9 @@ fn mpich() -> String {
         (16, "cx16", "xreal128 xcomplex64"),
         (32, "", "xcomplex128"),
     ] {
-        let old = old.split_whitespace().flat_map(|name| ["", "v"].map(|v| format!("__mpi_sizeofs_MOD_mpi_sizeof_{name}{v}")));
+        let old = old
+            .split_whitespace()
+            .flat_map(|name| ["", "v"].map(|v| format!("__mpi_sizeofs_MOD_mpi_sizeof_{name}{v}")));
         let new = new.split_whitespace().map(|name| format!("__mpi_f08_types_MOD_mpi_sizeof_{name}"));
         out += &export(&format!("size_of::<{bytes}>"), old.chain(new));
     }

@@ -28,6 +28,8 @@ settings! {
     KILL_DELAY: Duration = "1", ["odls_base_sigkill_timeout"];
     /// Variables for every rank, as `NAME` or `NAME=value` with semicolons between them.
     EXPORT: String = "", ["mca_base_env_list"];
+    /// Whether `mpirun` makes programs that were built for Open MPI or MPICH load Rankwire's libraries.
+    DROP_IN: bool = "yes", [];
     /// The host file to use when the command line names no hosts.
     HOSTFILE: Option<String> = "",
         ["orte_default_hostfile", "prte_default_hostfile", "HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE"];

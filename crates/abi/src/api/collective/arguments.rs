@@ -102,7 +102,7 @@ fn listed(number: usize, block: impl Fn(usize) -> Result<Buffer>) -> Result<Bloc
 
 fn at(address: Address, bytes: isize, count: usize, datatype: &Datatype) -> Result<Buffer> {
     ensure!(!address.is_in_place(), Buffer, "MPI_IN_PLACE is not allowed here");
-    Address::from(address.pointer().wrapping_offset(bytes)).buffer(count, datatype)
+    address.offset(bytes).buffer(count, datatype)
 }
 
 #[inline(always)]
