@@ -12,7 +12,13 @@ impl Object for Info {
 
     fn predefined(handle: Handle) -> Result<Option<&'static Arc<Self>>> {
         static ENVIRONMENT: LazyLock<Arc<Info>> = LazyLock::new(|| environment(std::env::args_os().collect()));
-        Ok((handle == handles::INFO_ENV).then(|| &*ENVIRONMENT))
+        // It may first have been asked for before there was a job.
+        Ok((handle == handles::INFO_ENV).then(|| &*ENVIRONMENT).inspect(|info| describe_job(info)))
+    }
+
+    /// No call gives `MPI_INFO_ENV` back.
+    fn predefined_handle(_: &Arc<Self>) -> Option<Handle> {
+        None
     }
 }
 
@@ -29,12 +35,16 @@ fn environment(command: Vec<OsString>) -> Arc<Info> {
     if let Ok(directory) = std::env::current_dir() {
         info.set("wdir", directory.display());
     }
-    if runtime::require_running().is_ok() {
-        info.set("maxprocs", runtime::job().size());
-    }
+    describe_job(&info);
     info.set("host", rankwire_os::host::name());
     info.set("arch", std::env::consts::ARCH);
     Arc::new(info)
+}
+
+fn describe_job(info: &Info) {
+    if runtime::require_running().is_ok() {
+        info.set("maxprocs", runtime::job().size());
+    }
 }
 
 fn check_key(key: &str) -> Result<()> {

@@ -45,6 +45,17 @@ pub fn op_commutative(op: &Op) -> bool {
 
 pub fn reduce_local(inbuf: Address, inoutbuf: Address, count: usize, datatype: &Arc<Datatype>, op: &Op) -> Result<()> {
     ensure!(!inbuf.is_in_place() && !inoutbuf.is_in_place(), Buffer, "MPI_IN_PLACE is not allowed here");
-    // SAFETY: the standard has the program pass `count` items in each buffer.
-    unsafe { op.bind(datatype)?.apply_local(inbuf.pointer(), inoutbuf.pointer(), count, datatype) }
+    let reduction = op.bind(datatype)?;
+    if let (Ok(input), Ok(inout)) = (inbuf.contiguous(), inoutbuf.contiguous()) {
+        // SAFETY: the standard has the program pass `count` items in each buffer.
+        return unsafe { reduction.apply_local(input, inout, count, datatype) };
+    }
+    // Fortran's array sections are reduced as packed bytes.
+    let inout = inoutbuf.buffer(count, datatype)?;
+    let (left, mut right) = (inbuf.buffer(count, datatype)?.to_vec(), inout.to_vec());
+    let out = right.as_mut_ptr();
+    // SAFETY: both vectors hold the same whole elements.
+    unsafe { reduction.apply(left.as_ptr(), out, out, left.len()) };
+    inout.unpack(0, &right);
+    Ok(())
 }
