@@ -53,6 +53,8 @@ const PROGRAM: &[Flag] = flags! {
 const JOB: &[Flag] = flags! {
     "--timeout" "SECONDS" "end the job after this long, with status 110"
         |_, given| settings::TIMEOUT.entry.set(text(given)?)?;
+    "--no-drop-in" "" "let programs built for Open MPI or MPICH load those libraries"
+        |_, _| settings::DROP_IN.entry.set("no")?;
     "--mca gmca omca prtemca pmixmca" "KEY VALUE" "change a setting"
         |line, given| set(line, text(given)?, text(&given[1..])?)?;
     "--tune am" "FILE" "change the settings in this file"
