@@ -49,7 +49,7 @@ impl Link {
         // SAFETY: the transfer ends before the bytes are read or dropped.
         let buffer = unsafe { Buffer::contiguous(bytes.as_mut_ptr(), bytes.len()) };
         let status = engine::receive(Pattern { context: self.context(), source, tag: Some(tag) }, buffer).await?;
-        Ok((status.source, u64::from_le_bytes(bytes)))
+        Ok((status.source(), u64::from_le_bytes(bytes)))
     }
 
     /// Until the keeper itself sends a request.
