@@ -5,7 +5,6 @@
 pub mod comm;
 pub mod attribute;
 pub mod collective;
-pub mod comm;
 pub mod datatype;
 pub mod environment;
 pub mod errors;
