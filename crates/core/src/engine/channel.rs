@@ -1,5 +1,6 @@
 //! A channel: one lock's worth of transports, queues and operations, and the step that advances them.
 
+use super::active::Listeners;
 use super::links::{Links, Packet};
 use super::matching::{Posted, Unexpected};
 use super::operation::{OperationId, Operations, Slot, Watcher, Work};
@@ -34,6 +35,7 @@ pub struct Channel {
     pub operations: Operations,
     pub(super) posted: Posted,
     pub(super) unexpected: Unexpected,
+    pub(super) listeners: Listeners,
     /// The peers for which packets wait.
     pub(super) backlog: Vec<PeerId>,
     /// The memory that unexpected messages take.
@@ -97,6 +99,7 @@ impl Channel {
             operations: Operations::default(),
             posted: Posted::default(),
             unexpected: Unexpected::default(),
+            listeners: Listeners::new(),
             backlog: Vec::new(),
             stashed: 0,
             tasks: 0,
@@ -177,6 +180,7 @@ impl Channel {
             Some(kind @ (Kind::Throttle | Kind::Resume)) => self.routes.to(from).throttled = kind == Kind::Throttle,
             Some(Kind::Retract) => self.on_retract(from, header.token),
             Some(Kind::Retracted) => self.on_retracted(header.token),
+            Some(Kind::Letter) => self.on_letter(packet),
             None => runtime::fail(format_args!("process {} sent a packet of the unknown kind {}", from.0, header.kind)),
         }
     }

@@ -3,6 +3,7 @@
 //! The engine knows processes, contexts and buffers, but no communicators. All its state is in a few [`channel`]s,
 //! each under its own lock; a context names its channel.
 
+pub(crate) mod active;
 mod background;
 mod cancel;
 mod channel;

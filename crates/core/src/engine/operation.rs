@@ -62,6 +62,8 @@ pub enum Work {
     Receiving(Receiving),
     /// A message that no receive has taken.
     Arrival(Arrival),
+    /// A listener will finish it.
+    Promised,
     Task(Task),
     Persistent(Persistent),
     General(General),

@@ -182,7 +182,7 @@ impl Channel {
         self.links.send(to, header, &Payload::whole(&Buffer::empty())).is_some()
     }
 
-    fn enqueue(&mut self, to: PeerId, item: Queued) {
+    pub(super) fn enqueue(&mut self, to: PeerId, item: Queued) {
         self.routes.to(to).queue.push_back(item);
         self.add_to_backlog(to);
     }
@@ -219,6 +219,7 @@ impl Channel {
                 None => return moved,
                 Some(&Queued::Control(header)) => self.try_control(to, &header),
                 Some(&Queued::Eager(slot)) => self.send_eager_part(slot),
+                Some(Queued::Letter) => self.send_waiting_letter(to),
             };
             if !whole {
                 return moved;

@@ -1,5 +1,6 @@
 //! What a channel remembers about each peer. It is made on first use, which small, expected messages are not.
 
+use super::active::Mailbox;
 use super::operation::Slot;
 use crate::PeerId;
 use rankwire_transport::Header;
@@ -9,6 +10,8 @@ pub enum Queued {
     Control(Header),
     /// The eager part of a send.
     Eager(Slot),
+    /// The oldest letter in the mailbox.
+    Letter,
 }
 
 #[derive(Default)]
@@ -32,6 +35,8 @@ pub struct Route {
     pub stashed: usize,
     /// We have asked the peer not to send eagerly.
     pub throttling: bool,
+
+    pub(super) mailbox: Mailbox,
 }
 
 #[derive(Default)]

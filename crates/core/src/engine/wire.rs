@@ -53,6 +53,8 @@ kinds! {
     Retract,
     /// The send `token` is cancelled.
     Retracted,
+    /// All or part of an active message: see [`super::active`].
+    Letter,
 }
 
 impl Kind {

@@ -1,0 +1,252 @@
+//! Active messages, called *letters*: they match no receive, and go at once to the listener that their context names.
+//!
+//! Letters from one process to another on one channel arrive in order, and the parts of two never mix. A listener runs
+//! under the channel's lock on whichever thread makes progress, so it must not wait, nor call the program.
+
+use super::channel::Channel;
+use super::links::Packet;
+use super::route::Queued;
+use super::wire::Kind;
+use crate::{ContextId, PeerId};
+use rankwire_data::Buffer;
+use rankwire_transport::{Header, Payload};
+use smallvec::SmallVec;
+use std::any::Any;
+use std::collections::VecDeque;
+
+/// A body of up to this many bytes is copied if it has to wait, and takes no allocation.
+const SHORT: usize = 32;
+
+pub type Bytes = SmallVec<[u8; SHORT]>;
+
+/// All of a letter but its body. The meaning of `code` and `word` is the listener's.
+#[derive(Clone, Copy)]
+pub struct Letter {
+    pub context: ContextId,
+    pub code: u32,
+    pub word: u64,
+}
+
+/// A piece of a letter's body, which is cut only at multiples of [`rankwire_transport::GRAIN`].
+pub struct Part<'a> {
+    pub from: PeerId,
+    pub letter: Letter,
+    /// The length of the whole body, and where in it `bytes` belong.
+    pub size: usize,
+    pub at: usize,
+    pub bytes: &'a [u8],
+}
+
+pub trait Listener: Any + Send {
+    fn hear(&mut self, channel: &mut Channel, part: &Part<'_>);
+
+    /// The last byte has left of a letter in this context for which [`Channel::lend`] kept the body.
+    fn returned(&mut self, channel: &mut Channel, to: PeerId, letter: Letter);
+}
+
+/// In the order of their contexts. A listener is out of its place while it runs.
+pub(super) type Listeners = Vec<(u64, Option<Box<dyn Listener>>)>;
+
+/// A route's letters.
+#[derive(Default)]
+pub(super) struct Mailbox {
+    /// One for each [`Queued::Letter`] in the route's queue.
+    waiting: VecDeque<Waiting>,
+    /// How much has come of the peer's latest letter, unless that is all of it.
+    heard: usize,
+}
+
+struct Waiting {
+    letter: Letter,
+    body: Body,
+    sent: usize,
+}
+
+enum Body {
+    Lent(Buffer),
+    Owned(Bytes),
+}
+
+impl Letter {
+    #[inline(always)]
+    fn header(self, size: usize) -> Header {
+        Header { size: size as u64, key: [self.context.0, self.word], ..Kind::Letter.header(self.code) }
+    }
+}
+
+impl Part<'_> {
+    #[inline]
+    pub fn is_last(&self) -> bool {
+        self.at + self.bytes.len() == self.size
+    }
+}
+
+/// # Safety
+/// The result is only read, and only while `bytes` lives.
+#[inline(always)]
+pub unsafe fn reading(bytes: &[u8]) -> Buffer {
+    // SAFETY: the caller's promise.
+    unsafe { Buffer::contiguous(bytes.as_ptr().cast_mut(), bytes.len()) }
+}
+
+impl Channel {
+    /// Letters to a context without a listener are dropped.
+    pub fn listen(&mut self, context: ContextId, listener: impl Listener) {
+        let place = self.place_of_listener(context).expect_err("a context has one listener");
+        self.listeners.insert(place, (context.0, Some(Box::new(listener))));
+    }
+
+    pub fn stop_listening(&mut self, context: ContextId) {
+        if let Ok(place) = self.place_of_listener(context) {
+            self.listeners.remove(place);
+        }
+    }
+
+    #[inline(always)]
+    fn place_of_listener(&self, context: ContextId) -> Result<usize, usize> {
+        self.listeners.binary_search_by_key(&context.0, |entry| entry.0)
+    }
+
+    #[inline(always)]
+    fn visit<R>(&mut self, context: ContextId, work: impl FnOnce(&mut dyn Listener, &mut Self) -> R) -> Option<R> {
+        let place = self.place_of_listener(context).ok()?;
+        let mut listener = self.listeners[place].1.take().expect("listeners do not nest");
+        let result = work(&mut *listener, self);
+        self.listeners[place].1 = Some(listener);
+        Some(result)
+    }
+
+    /// Works on the listener of a context, which is an `L`.
+    #[inline(always)]
+    pub fn with_listener<L: Listener, R>(
+        &mut self,
+        context: ContextId,
+        work: impl FnOnce(&mut L, &mut Self) -> R,
+    ) -> R {
+        let result = self.visit(context, |listener, channel| {
+            work((listener as &mut dyn Any).downcast_mut().expect("a listener's owner knows its type"), channel)
+        });
+        result.expect("a listener lasts as long as its owner")
+    }
+
+    /// Sends a letter whose body is copied as far as it cannot leave at once.
+    #[inline]
+    pub fn tell(&mut self, to: PeerId, letter: Letter, body: &[u8]) {
+        // SAFETY: the buffer is sent or copied right here.
+        if let Some(sent) = self.offer(to, letter, &unsafe { reading(body) }) {
+            self.hold(to, Waiting { letter, body: Body::Owned(Bytes::from_slice(body)), sent });
+        }
+    }
+
+    /// Sends a letter and keeps its body for as long as that takes.
+    #[inline]
+    pub fn hand_over(&mut self, to: PeerId, letter: Letter, body: Bytes) {
+        // SAFETY: the buffer is gone before the body moves.
+        if let Some(sent) = self.offer(to, letter, &unsafe { reading(&body) }) {
+            self.hold(to, Waiting { letter, body: Body::Owned(body), sent });
+        }
+    }
+
+    /// Sends a letter, and says whether its body is still needed: until [`Listener::returned`].
+    #[inline]
+    pub fn lend(&mut self, to: PeerId, letter: Letter, body: &Buffer) -> bool {
+        let Some(sent) = self.offer(to, letter, body) else { return false };
+        let kept = body.len() > SHORT;
+        let body = if kept {
+            Body::Lent(body.clone())
+        } else {
+            let mut copy = Bytes::from_elem(0, body.len());
+            body.pack(0, &mut copy);
+            Body::Owned(copy)
+        };
+        self.hold(to, Waiting { letter, body, sent });
+        kept
+    }
+
+    /// Sends as much as can leave now. Unless that is all, gives how much.
+    #[inline(always)]
+    fn offer(&mut self, to: PeerId, letter: Letter, body: &Buffer) -> Option<usize> {
+        let mut sent = 0;
+        let first = self.routes.get(to).is_none_or(|route| route.queue.is_empty());
+        (!first || !self.send_body(to, letter, body, &mut sent)).then_some(sent)
+    }
+
+    /// Sends from `sent` on while there is room, and says whether it reached the end.
+    #[inline]
+    fn send_body(&mut self, to: PeerId, letter: Letter, body: &Buffer, sent: &mut usize) -> bool {
+        let header = letter.header(body.len());
+        while let Some(more) = self.links.send(to, &header, &Payload { start: *sent, ..Payload::whole(body) }) {
+            *sent += more;
+            if *sent == body.len() {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn hold(&mut self, to: PeerId, waiting: Waiting) {
+        self.routes.to(to).mailbox.waiting.push_back(waiting);
+        self.enqueue(to, Queued::Letter);
+    }
+
+    /// Goes on with the oldest waiting letter, and says whether it has now left.
+    pub(super) fn send_waiting_letter(&mut self, to: PeerId) -> bool {
+        let mut it = self.routes.to(to).mailbox.waiting.pop_front().expect("the queue and the mailbox keep in step");
+        let whole = match &it.body {
+            Body::Lent(buffer) => self.send_body(to, it.letter, buffer, &mut it.sent),
+            // SAFETY: the bytes outlive the call.
+            Body::Owned(bytes) => self.send_body(to, it.letter, &unsafe { reading(bytes) }, &mut it.sent),
+        };
+        if !whole {
+            self.routes.to(to).mailbox.waiting.push_front(it);
+        } else if let Body::Lent(_) = it.body {
+            self.visit(it.letter.context, |listener, channel| listener.returned(channel, to, it.letter));
+        }
+        whole
+    }
+
+    /// How many letters to a peer wait for room.
+    #[inline]
+    pub fn letters_waiting(&self, to: PeerId) -> usize {
+        self.routes.get(to).map_or(0, |route| route.mailbox.waiting.len())
+    }
+
+    #[inline(never)]
+    pub(super) fn on_letter(&mut self, packet: &Packet) {
+        let (from, header, bytes) = (PeerId(packet.from), &packet.header, packet.payload());
+        let letter = Letter { context: ContextId(header.key[0]), code: header.token, word: header.key[1] };
+        let mut part = Part { from, letter, size: header.size as usize, at: 0, bytes };
+        if bytes.len() != part.size {
+            let heard = &mut self.routes.to(from).mailbox.heard;
+            part.at = *heard;
+            *heard = if part.is_last() { 0 } else { part.at + bytes.len() };
+        }
+        self.visit(letter.context, |listener, channel| listener.hear(channel, &part));
+    }
+
+    /// Notes that a letter is due from a peer. Until it is [`Self::answered`], a waiter summons the peer's progress
+    /// thread.
+    #[inline]
+    pub fn expect_answer(&mut self, from: PeerId) {
+        self.routes.to(from).unanswered += 1;
+    }
+
+    #[inline]
+    pub fn answered(&mut self, by: PeerId) {
+        self.routes.to(by).unanswered -= 1;
+        self.announce_news();
+    }
+
+    /// Makes a waiting thread look again at what it waits for.
+    #[inline]
+    pub fn announce_news(&mut self) {
+        self.news = true;
+    }
+
+    /// Does the same to the threads of a process on this node, after a change to memory that it shares with us.
+    pub fn rouse(&mut self, peer: PeerId) {
+        if let Some(presence) = self.links.presence_of(peer) {
+            presence.wake();
+        }
+    }
+}
