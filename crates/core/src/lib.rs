@@ -13,8 +13,8 @@ pub mod group;
 pub mod handle;
 pub mod hardware;
 pub mod ids;
-pub mod io;
 pub mod info;
+pub mod io;
 pub mod memory;
 pub mod op;
 pub mod pt2pt;
@@ -22,6 +22,7 @@ pub mod request;
 pub mod runtime;
 pub mod session;
 pub mod status;
+pub mod tool;
 pub mod topology;
 
 pub use error::{Class, Error, Result};

@@ -33,3 +33,8 @@ pub unsafe fn free(block: *mut u8) -> Result<()> {
     }
     Ok(())
 }
+
+/// The bytes that the program has not freed.
+pub fn allocated() -> usize {
+    BLOCKS.lock().unwrap_or_else(PoisonError::into_inner).values().map(Layout::size).sum()
+}

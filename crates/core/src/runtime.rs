@@ -138,6 +138,11 @@ pub fn job() -> &'static Job {
     JOB.get().expect("objects exist only after the job was joined")
 }
 
+/// The job, if the library has had a user.
+pub fn joined_job() -> Option<&'static Job> {
+    JOB.get()
+}
+
 /// The highest level in use.
 pub fn thread_level() -> ThreadLevel {
     use ThreadLevel::{Funneled, Multiple, Serialized, Single};

@@ -25,6 +25,11 @@ pub fn grow(file: BorrowedFd<'_>, len: u64) -> io::Result<()> {
     Ok(fs::fallocate(file, FallocateFlags::empty(), len - 1, 1)?)
 }
 
+/// How much memory the file takes.
+pub fn resident(file: BorrowedFd<'_>) -> io::Result<usize> {
+    Ok(fs::fstat(file)?.st_blocks as usize * 512)
+}
+
 /// A shared, writable view of part of a file.
 #[derive(Debug)]
 pub struct Mapping {

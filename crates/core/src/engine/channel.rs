@@ -1,6 +1,7 @@
 //! A channel: one lock's worth of transports, queues and operations, and the step that advances them.
 
 use super::active::Listeners;
+use super::detour::{self, Detour};
 use super::links::{Links, Packet};
 use super::matching::{Posted, Unexpected};
 use super::operation::{OperationId, Operations, Slot, Watcher, Work};
@@ -30,6 +31,8 @@ static OPEN: AtomicU8 = AtomicU8::new(0);
 
 pub struct Channel {
     pub(super) index: usize,
+    /// If set, every operation takes the slow way.
+    pub(super) detour: Option<Box<Detour>>,
     pub(super) links: Links,
     pub(super) routes: Routes,
     pub operations: Operations,
@@ -74,6 +77,7 @@ pub fn try_lock(index: usize) -> Option<Guard<'static, Channel>> {
 fn open(index: usize) -> &'static BiasedLock<Channel> {
     let channel = CHANNELS[index].get_or_init(|| BiasedLock::new(Channel::new(index)));
     OPEN.fetch_or(1 << index, Relaxed);
+    detour::review(1 << index);
     channel
 }
 
@@ -94,6 +98,7 @@ impl Channel {
         let links = Links::open(index);
         Self {
             index,
+            detour: None,
             links: links.unwrap_or_else(|cause| runtime::fail(format_args!("cannot map shared memory: {cause}"))),
             routes: Routes::default(),
             operations: Operations::default(),
@@ -188,6 +193,15 @@ impl Channel {
     /// Ends an operation. Its work must not hold a future.
     #[inline(always)]
     pub fn finish(&mut self, slot: Slot, outcome: Outcome) {
+        if self.detour.is_some() {
+            return self.finish_by_detour(slot, outcome);
+        }
+        self.finish_directly(slot, outcome);
+    }
+
+    /// The same, for a caller that knows that there is no detour.
+    #[inline(always)]
+    pub(super) fn finish_directly(&mut self, slot: Slot, outcome: Outcome) {
         self.news = true;
         // Taken apart, the outcome stays in registers while the old work is dropped.
         let (status, error) = (outcome.status, ManuallyDrop::new(outcome.error));

@@ -26,8 +26,8 @@ const ALLOWANCE: usize = 256 << 10;
 pub(super) struct Opening {
     pub from: PeerId,
     pub token: Slot,
-    envelope: Key,
-    size: usize,
+    pub envelope: Key,
+    pub size: usize,
     eager: usize,
 }
 
@@ -68,6 +68,9 @@ impl Channel {
     /// Starts a receive.
     #[inline(always)]
     pub fn receive(&mut self, pattern: Pattern, buffer: Buffer, combine: Option<Combine>) -> Slot {
+        if self.detour.is_some() {
+            return self.receive_by_detour(pattern, buffer, combine);
+        }
         let pattern = Key::from(pattern);
         if !self.unexpected.is_empty()
             && let Some(node) = self.unexpected.find(pattern)
@@ -85,7 +88,7 @@ impl Channel {
     /// buffer if that is the whole answer. Nothing has happened if this gives `None`.
     #[inline(always)]
     pub fn receive_directly(&mut self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Status> {
-        if !self.posted.is_empty() || !self.unexpected.is_empty() || !self.backlog.is_empty() {
+        if !self.posted.is_empty() || !self.unexpected.is_empty() || !self.backlog.is_empty() || self.detour.is_some() {
             return None;
         }
         // SAFETY: the packet is released or dropped right here.
@@ -107,7 +110,7 @@ impl Channel {
     #[inline(always)]
     pub(super) fn deliver_whole(&mut self, packet: &Packet) -> bool {
         let (Header { kind, token, size, key }, bytes) = (packet.header, packet.payload());
-        if kind != Kind::Open as u8 || token != NO_TOKEN || size != bytes.len() as u64 {
+        if kind != Kind::Open as u8 || token != NO_TOKEN || size != bytes.len() as u64 || self.detour.is_some() {
             return false;
         }
         let Some(node) = self.posted.find(Key(key)) else { return false };
@@ -115,11 +118,14 @@ impl Channel {
         let Work::Posted(sink, _) = &self.operations[slot].work else { unreachable!("slot {slot} is not posted") };
         sink.write(0, bytes);
         let outcome = sink.outcome(Key(key), bytes.len());
-        self.finish(slot, outcome);
+        self.finish_directly(slot, outcome);
         true
     }
 
     pub(super) fn on_open(&mut self, packet: &Packet, kind: Kind) {
+        if self.detour.is_some() {
+            return self.open_by_detour(packet, kind);
+        }
         let (Header { token, size, key, .. }, bytes) = (packet.header, packet.payload());
         let (envelope, size) = (Key(key), size as usize);
         let opening = Opening { from: PeerId(packet.from), token, envelope, size, eager: kind.eager(size) };
@@ -217,6 +223,9 @@ impl Channel {
     /// Turns an arrival that has left the queue into a receive, in the same slot.
     #[inline(never)]
     pub fn accept(&mut self, slot: Slot, sink: Sink) {
+        if self.detour.is_some() {
+            return self.accept_by_detour(slot, sink);
+        }
         let arrival = self.unstash(slot);
         self.begin(slot, arrival.opening, sink, &arrival.stash);
     }

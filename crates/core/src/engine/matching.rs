@@ -39,6 +39,22 @@ impl Posted {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub fn item(&self, id: NodeId) -> u32 {
+        self.queue.item(id)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.queue.keys()
+    }
+
+    pub fn footprint(&self) -> usize {
+        self.queue.footprint()
+    }
+
     fn look_up(&mut self, envelope: Key) -> Option<NodeId> {
         let kinds = (0..WILDCARDS.len()).filter(|&kind| self.kinds[kind] != 0);
         let found =

@@ -115,6 +115,11 @@ impl Operations {
         self.free
     }
 
+    /// The bytes that it holds.
+    pub fn footprint(&self) -> usize {
+        size_of_val(&*self.table)
+    }
+
     #[cold]
     fn grow(&mut self) {
         self.free = self.table.len() as Slot;

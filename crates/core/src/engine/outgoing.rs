@@ -67,6 +67,9 @@ impl Channel {
     /// Starts a send. `None` means that it is complete already, which costs a short message no operation.
     #[inline(always)]
     pub fn send(&mut self, message: Message<'_>) -> Option<Slot> {
+        if self.detour.is_some() {
+            return self.send_by_detour(message);
+        }
         let size = message.buffer.len();
         let free = self.routes.get(message.to).is_none_or(|route| route.queue.is_empty() && !route.throttled);
         let mut sent = None;

@@ -82,6 +82,19 @@ impl<const INDEXES: usize> Queue<INDEXES> {
         self.nodes[id as usize].item
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.iter().map(|id| self.key(id))
+    }
+
+    /// The bytes that it holds.
+    pub fn footprint(&self) -> usize {
+        size_of_val(&*self.nodes) + self.indexes.iter().map(|index| size_of_val(&*index.buckets)).sum::<usize>()
+    }
+
     /// Lower for older entries.
     pub fn order(&self, id: NodeId) -> u64 {
         self.nodes[id as usize].order

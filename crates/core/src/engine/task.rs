@@ -85,6 +85,15 @@ pub(crate) fn spawn(channel: usize, runs: Runs, origin: Handle, future: Boxed) -
     id
 }
 
+impl super::Channel {
+    /// Makes a task of an operation. It is first polled when the channel is next advanced.
+    pub(super) fn schedule(&mut self, slot: super::Slot, runs: Runs, future: Boxed) {
+        self.operations[slot].work = Work::Task(Task { future: Some(future), runs, again: false });
+        self.tasks += 1;
+        self.ready.push(self.id(slot));
+    }
+}
+
 /// The task that a waker belongs to.
 #[inline]
 pub(super) fn behind(waker: &Waker) -> Option<OperationId> {
