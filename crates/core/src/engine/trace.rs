@@ -152,7 +152,7 @@ impl Tracer {
     pub(super) fn ended(&mut self, channel: &mut Channel, slot: Slot, status: Status) {
         let Some(latest) = self.open.remove(&slot) else { return };
         let (stage, bytes) = match latest.stage {
-            _ if status.cancelled => (Stage::Cancelled, 0),
+            _ if status.is_cancelled() => (Stage::Cancelled, 0),
             Stage::SendBegun => (Stage::SendEnded, latest.bytes),
             _ => (Stage::ReceiveEnded, status.bytes as usize),
         };
