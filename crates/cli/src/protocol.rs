@@ -42,6 +42,13 @@ pub enum Order {
     Written(usize),
     Answer(Key, Reply),
     Signal(i32),
+    /// Whether ranks have to wait before they may join their job, for a debugger.
+    Hold(bool),
+    /// Under fault tolerance: a rank has ended, and the job goes on.
+    Departed {
+        who: RankId,
+        failed: bool,
+    },
     /// All ranks of the job have ended.
     Forget {
         job: u32,
@@ -68,6 +75,11 @@ pub enum Report {
     Remark(String),
     InputTaken {
         wants_more: bool,
+    },
+    Started {
+        who: RankId,
+        pid: u32,
+        program: OsString,
     },
     /// The first of a node's ranks has joined this round.
     Joined {

@@ -52,10 +52,22 @@ pub enum Request {
     Finalize,
     /// Takes back `Finalize`.
     Resume,
+    /// Its reply comes with a socket, on which [`Departure`]s arrive.
+    Watch,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reply {
     Failed(String),
     Value(Vec<u8>),
+}
+
+/// Under fault tolerance: a process has ended, and will not touch shared memory again.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Departure {
+    /// The id of its job.
+    pub job: u64,
+    pub rank: u32,
+    /// Otherwise it had finalized. Those are told of only once some process has failed.
+    pub failed: bool,
 }

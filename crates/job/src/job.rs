@@ -1,11 +1,14 @@
 //! A process's membership of its job.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use rankwire_os::lifetime;
 
+use crate::control::Departure;
 use crate::manager::{self, Membership};
-use crate::{Place, Result, Secret, settings};
+use crate::{Place, Result, Secret, frame, settings};
 
 /// The job as one rank sees it. A process joins once, and keeps this until it exits.
 pub struct Job(Membership);
@@ -84,6 +87,12 @@ impl Job {
     /// What `rank` put under `key`. Waits until it has done so, and fails if it ends first.
     pub fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
         self.0.manager.get(rank, key)
+    }
+
+    /// The processes that end, each as it does. `None` unless our own `mpirun` started the job.
+    pub fn departures(&self) -> Result<Option<impl Iterator<Item = Departure> + Send + use<>>> {
+        let socket = self.0.manager.watch()?.map(|socket| BufReader::new(File::from(socket)));
+        Ok(socket.map(|mut socket| std::iter::from_fn(move || frame::read(&mut socket).ok())))
     }
 
     /// Ends every rank of the job.

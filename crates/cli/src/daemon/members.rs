@@ -19,7 +19,7 @@ use crate::protocol::{Key, RankId, Report};
 const WRAPPER_GRACE: Duration = Duration::from_secs(1);
 
 /// A member reads a message as soon as it is sent, unless it is stopped.
-const SENDING_PATIENCE: Option<Duration> = Some(Duration::from_secs(5));
+pub(super) const SENDING_PATIENCE: Option<Duration> = Some(Duration::from_secs(5));
 
 pub struct Members {
     pub listener: Listener,
@@ -183,6 +183,13 @@ impl Node {
         let (who, round) = (rank.who, rank.rounds - 1);
         match request {
             Request::Finalize => rank.unfinalized = false,
+            Request::Watch => {
+                let (Some(member), Some(job)) = (&mut rank.member, self.jobs.get(&who.job)) else { return };
+                let id = job.description.id.wrapping_add(round.into());
+                if let Err(error) = self.departures.watch(ticket, who.job, id, &member.link) {
+                    member.tell(&Reply::Failed(error.to_string()));
+                }
+            }
             Request::Resume => rank.unfinalized = true,
             Request::Abort { code } => {
                 self.outputs.catch_up(ticket, &mut self.reports);

@@ -7,6 +7,7 @@
 mod agent;
 mod call_back;
 mod command;
+mod departures;
 mod link;
 mod members;
 mod node;

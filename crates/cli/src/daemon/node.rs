@@ -11,6 +11,7 @@ use rankwire_os::signal::Signal;
 use rankwire_os::topology::{self, Mask, MemoryPolicy};
 
 use super::command::{Found, Unrunnable};
+use super::departures::Departures;
 use super::members::{Member, Members};
 use super::streams::{Inputs, Outputs};
 use crate::protocol::{Ending, JobPlan, MemoryBinding, Order, RankId, RankPlan, Report};
@@ -35,6 +36,9 @@ pub struct Node {
     /// Ranks yet to be started: the job, and the place among its ranks here.
     queue: VecDeque<(u32, usize, RankPlan)>,
     pub(super) members: Members,
+    /// See [`Order::Hold`].
+    held: bool,
+    pub(super) departures: Departures,
     pub(super) outputs: Outputs,
     inputs: Inputs,
     pub reports: Vec<Report>,
@@ -79,6 +83,8 @@ impl Node {
             next_ticket: 0,
             queue: VecDeque::new(),
             members: Members::new()?,
+            held: false,
+            departures: Departures::default(),
             outputs: Outputs::new()?,
             inputs: Inputs::default(),
             reports: Vec::new(),
@@ -86,7 +92,9 @@ impl Node {
     }
 
     pub fn watch<'a>(&'a self, wait: &mut Wait<'a, super::Event>) {
-        wait.readable(&self.members.listener, super::Event::Node(Event::Caller));
+        if !self.held {
+            wait.readable(&self.members.listener, super::Event::Node(Event::Caller));
+        }
         wait.readable(&self.members.watchlist, super::Event::Node(Event::Requests));
         self.outputs.watch(wait, super::Event::Node(Event::Output));
         self.inputs.watch(wait, super::Event::Node(Event::Input));
@@ -119,6 +127,10 @@ impl Node {
             Order::Written(bytes) => self.outputs.written(bytes),
             Order::Answer(key, reply) => self.answer(key, reply),
             Order::Signal(number) => self.signal(Signal(number)),
+            Order::Hold(held) => self.held = held,
+            Order::Departed { who, failed } => {
+                self.jobs.get(&who.job).inspect(|job| self.departures.record(who, job.description.id, failed));
+            }
             Order::Forget { job } => {
                 self.jobs.remove(&job);
                 self.members.forget(job);
@@ -210,7 +222,8 @@ impl Node {
             binding => MemoryPolicy::near(&plan.cpus, binding == MemoryBinding::Interleave),
         };
         let cpus = (!plan.cpus.is_empty()).then(|| Mask::new(&plan.cpus));
-        let name = command.get_program().display().to_string();
+        let program = command.get_program().to_owned();
+        let name = program.display();
         let setup = Setup { cpus, memory, file_limit: Some(self.file_limit), ..Setup::default() };
         let pid = process::start(command, setup)
             .map_err(|error| match error.kind() {
@@ -220,6 +233,7 @@ impl Node {
             })
             .map_err(rankwire_job::Error)?;
         self.tickets_by_pid.insert(pid, ticket);
+        self.reports.push(Report::Started { who, pid, program });
         self.ranks
             .insert(ticket, Rank { who, program: plan.program, pid, rounds: 0, unfinalized: false, member: None });
         Ok(())
@@ -230,6 +244,7 @@ impl Node {
         // Its last words and its last requests come before the news of its end.
         self.outputs.catch_up(ticket, &mut self.reports);
         self.serve_member(ticket);
+        self.departures.stop_watching(ticket);
         let Some(Rank { who, rounds, unfinalized, .. }) = self.ranks.remove(&ticket) else { return };
         let outcome = match exit {
             Exit::Status(status) => Ok(status),

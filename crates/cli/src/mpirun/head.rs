@@ -14,12 +14,13 @@ use rankwire_os::signal::{SIGCONT, SIGPIPE, SIGSTOP, SIGTERM, SIGTSTP, Signal, S
 use rankwire_os::{local_socket, terminal};
 
 use super::command_line::CommandLine;
-use super::display;
 use super::ledger::{Failure, Ledger, describe};
 use super::output::{Item, Writer};
 use super::plan::Cluster;
+use super::survival::Survival;
+use super::{debugger, display};
 use crate::daemon::{self, ENDING_SIGNALS, FORWARDED_SIGNALS};
-use crate::protocol::{CHUNK, Down, Order, Report, Stream, Up};
+use crate::protocol::{CHUNK, Down, Order, RankId, Report, Stream, Up};
 
 /// Open MPI 4.1's, which is `ETIMEDOUT`.
 const TIMED_OUT: u8 = 110;
@@ -72,6 +73,9 @@ struct Head<'a> {
     /// The first failure's.
     status: Option<u8>,
     impatient: bool,
+    process_table: debugger::Table,
+    /// Under fault tolerance.
+    survival: Option<Survival>,
 }
 
 struct InputFlow {
@@ -103,6 +107,8 @@ pub fn run(name: &str, line: CommandLine, cluster: Cluster) -> Result<u8> {
         input: None,
         status: None,
         impatient: false,
+        process_table: debugger::Table::default(),
+        survival: Survival::is_wanted().then(Survival::default),
     };
     head.order(Some(0), Order::Start(head.cluster.tree.clone()));
 
@@ -127,7 +133,7 @@ pub fn run(name: &str, line: CommandLine, cluster: Cluster) -> Result<u8> {
             None => head.time_is_up(),
         }
     }
-    Ok(head.status.unwrap_or(0))
+    Ok(head.status.or(head.survival.map(|survival| survival.status())).unwrap_or(0))
 }
 
 impl Head<'_> {
@@ -204,14 +210,24 @@ impl Head<'_> {
                 let answer = self.jobs.get_mut(&key.owner.job).and_then(|job| job.get(key, daemon));
                 return self.order_each(answer);
             }
+            Report::Started { who, pid, program } => {
+                if let (0, Some(job)) = (who.job, self.jobs.get(&0))
+                    && self.process_table.add(job.size(), who.rank, host, program, pid)
+                {
+                    self.order(None, Order::Hold(false));
+                }
+                None
+            }
             Report::Joined { job, round } => self.jobs.get_mut(&job).and_then(|job| job.joined(round)),
             Report::Aborted { who, code } => Some(Failure::aborted(&describe(who, host), code)),
-            Report::Vanished(who) => Some(Failure::vanished(&describe(who, host))),
+            Report::Vanished(who) => self.outlive(who, true, Some(Failure::vanished(&describe(who, host)))),
             Report::Failed { status, reason } => Some(Failure::now(status, reason)),
             Report::Ended(ending) => {
                 let Some(job) = self.jobs.get_mut(&ending.who.job) else { return };
                 let (failure, answers) = (job.ended(&ending, host), job.answers_about(ending.who.rank));
-                if job.running == 0 {
+                let all_ended = job.running == 0;
+                let failure = self.outlive(ending.who, Survival::is_loss(&ending), failure);
+                if all_ended {
                     self.jobs.remove(&ending.who.job);
                     self.order(None, Order::Forget { job: ending.who.job });
                 }
@@ -225,6 +241,20 @@ impl Head<'_> {
         if self.jobs.is_empty() && self.phase >= Phase::Running {
             self.enter(Phase::ShuttingDown);
         }
+    }
+
+    /// Under fault tolerance, tells all ranks that one has ended. Gives the failure back unless the job outlives it.
+    fn outlive(&mut self, who: RankId, lost: bool, failure: Option<Failure>) -> Option<Failure> {
+        let Some(survival) = self.survival.as_mut().filter(|_| self.phase == Phase::Running) else { return failure };
+        let Some(loss) = failure.as_ref().filter(|_| lost) else {
+            let order = survival.see_off(who);
+            self.order(None, order);
+            return failure;
+        };
+        let order = survival.lose(who, loss);
+        self.order(None, order);
+        self.show(Item::Message(Stream::Error, format!("{}: {}; the other ranks go on", self.name, loss.reason)));
+        None
     }
 
     fn launch(&mut self) -> Result<()> {
@@ -245,6 +275,9 @@ impl Head<'_> {
         }
         let launch = cluster.launch(0, line, &placement)?;
         self.jobs.insert(0, Ledger::new(launch.plan.size));
+        if debugger::is_present() {
+            self.order(None, Order::Hold(true));
+        }
         self.order(None, Order::Prepare(launch.plan));
         self.order_each(launch.orders);
         if !launch.readers.is_empty() {
@@ -320,6 +353,9 @@ impl Head<'_> {
     fn fail(&mut self, failure: Failure) {
         if self.status.is_none() && !failure.reason.is_empty() {
             self.show(Item::Message(Stream::Error, format!("{}: {}", self.name, failure.reason)));
+        }
+        if self.status.is_none() {
+            debugger::announce_abort();
         }
         self.status.get_or_insert(failure.status);
         match failure.grace {

@@ -66,6 +66,10 @@ impl Ledger {
         Self { ended, running, rounds: 0, earliest_leaver: None, values: HashMap::new(), awaited: HashMap::new() }
     }
 
+    pub fn size(&self) -> usize {
+        self.ended.len()
+    }
+
     pub fn running_ranks(&self) -> Vec<u32> {
         (0..).zip(&self.ended).filter(|(_, ended)| !**ended).map(|(rank, _)| rank).collect()
     }

@@ -1,12 +1,14 @@
 //! `mpirun`: reads the command line, has daemons start the ranks, and decides how the job ends.
 
 mod command_line;
+mod debugger;
 mod display;
 mod head;
 mod ledger;
 mod options;
 mod output;
 mod plan;
+mod survival;
 
 use std::ffi::OsString;
 

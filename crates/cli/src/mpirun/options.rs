@@ -67,6 +67,9 @@ const JOB: &[Flag] = flags! {
         |line, given| line.app_file = Some(given[0].into());
     "--prefix" "FOLDER" "where Rankwire is on other hosts, if not where it is here"
         |line, given| line.prefix = Some(given[0].into());
+    "--with-ft" "ulfm" "let the job go on when ranks die"
+        |_, given| settings::FAULT_TOLERANCE.entry.set(match text(given)? { "ulfm" | "mpi" => "yes", other => other })?;
+    "-disable-auto-cleanup" "" "" |_, _| settings::FAULT_TOLERANCE.entry.set("yes")?;
     "--help h" "" "print this" |line, _| line.query = Some(Query::Help);
     "--version V info" "" "print the version" |line, _| line.query = Some(Query::Version);
     "-genvlist" "NAMES" "" |line, given| inherit_only(&mut line.environment, text(given)?);

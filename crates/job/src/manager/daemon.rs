@@ -78,6 +78,16 @@ impl Manager for Daemon {
         let _ = self.tell(&Request::Finalize);
     }
 
+    fn watch(&self) -> Result<Option<OwnedFd>> {
+        let _turn = self.asking.lock();
+        self.tell(&Request::Watch)?;
+        let mut receiver = FileReceiver::new(&self.socket);
+        match frame::read(&mut receiver).context(LOST)? {
+            Reply::Failed(reason) => fail!("{reason}"),
+            _ => receiver.files.pop().context("too many open files (see ulimit -n)").map(Some),
+        }
+    }
+
     fn resume(&self) {
         let _ = self.tell(&Request::Resume);
     }

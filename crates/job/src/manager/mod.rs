@@ -21,6 +21,10 @@ pub trait Manager: Send + Sync {
     fn abort(&self, _code: i32) {}
     fn finalize(&self) {}
     fn resume(&self) {}
+    /// The socket on which departures arrive, if this manager tells of them.
+    fn watch(&self) -> Result<Option<OwnedFd>> {
+        Ok(None)
+    }
 }
 
 pub struct Membership {

@@ -24,6 +24,8 @@ settings! {
     TIMEOUT: Duration = "0", ["MPIEXEC_TIMEOUT"];
     /// Whether a rank that exits with a status other than 0 ends the job even if no rank can be waiting for it.
     ABORT_ON_NONZERO_EXIT: bool = "yes", ["orte_abort_on_non_zero_status", "prte_abort_on_non_zero_status"];
+    /// Whether the job goes on when ranks die, as with `--with-ft ulfm`.
+    FAULT_TOLERANCE: bool = "no", ["mpi_ft_enable"];
     /// How long ranks have between SIGTERM and SIGKILL when a job is ended.
     KILL_DELAY: Duration = "1", ["odls_base_sigkill_timeout"];
     /// Variables for every rank, as `NAME` or `NAME=value` with semicolons between them.
