@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use rankwire_job::control::VERSION;
-use rankwire_job::{Context, Result, fail};
+use rankwire_job::{Context, Result, STAND_IN, fail, stand_in};
 
 const USAGE: &str = "\
 Usage: rankwire COMMAND [ARGUMENT...]
@@ -44,6 +44,7 @@ fn run(name: &str, arguments: &[OsString]) -> Result<u8> {
         (_, Some(language)) => wrapper::run(name, language, arguments),
         ("mpirun" | "mpiexec" | "orterun", _) => mpirun::run(name, arguments),
         ("env", _) => drop_in::print_exports(),
+        (STAND_IN, _) => stand_in(arguments.first().and_then(|socket| socket.to_str()).unwrap_or_default()).map(|()| 0),
         ("daemon", _) => daemon::run_remote(),
         ("--version" | "-V", _) => print(format!("Rankwire {VERSION}\n")),
         ("--help" | "-h" | "help", _) => print(USAGE),

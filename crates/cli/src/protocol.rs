@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use rankwire_job::control::Reply;
+use rankwire_job::service::Service;
 use rankwire_job::{NodeMap, Place, Secret};
 use rankwire_os::topology::Cpu;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,8 @@ pub enum Order {
     Heartbeat,
     /// The first order that a daemon gets.
     Start(Subtree),
+    /// For the root: start one more daemon, which takes the next number.
+    Extend(Login, Method),
     Prepare(JobPlan),
     /// Follows the job's `Prepare`.
     Launch {
@@ -41,6 +44,11 @@ pub enum Order {
     /// That many bytes of output have been dealt with.
     Written(usize),
     Answer(Key, Reply),
+    /// To a [`Report::Service`].
+    Reply {
+        ticket: u32,
+        reply: Reply,
+    },
     Signal(i32),
     /// Whether ranks have to wait before they may join their job, for a debugger.
     Hold(bool),
@@ -49,7 +57,7 @@ pub enum Order {
         who: RankId,
         failed: bool,
     },
-    /// All ranks of the job have ended.
+    /// The job is over. Any rank of it that still runs is killed.
     Forget {
         job: u32,
     },
@@ -88,6 +96,22 @@ pub enum Report {
     },
     Put(Key, Vec<u8>),
     Get(Key),
+    Service {
+        job: u32,
+        ticket: u32,
+        service: Service,
+    },
+    /// Some of the job's ranks here cannot be started.
+    Unstarted {
+        job: u32,
+        status: u8,
+        reason: String,
+    },
+    /// A daemon from [`Order::Extend`] cannot be started.
+    Unreachable {
+        daemon: u32,
+        reason: String,
+    },
     Aborted {
         who: RankId,
         code: i32,

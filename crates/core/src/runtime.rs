@@ -5,7 +5,7 @@
 
 use crate::comm::Comm;
 use crate::pt2pt::SendBuffer;
-use crate::{Error, PeerId, Result, engine, ensure, error};
+use crate::{Error, PeerId, Result, dynamic, engine, ensure, error};
 use rankwire_job::Job;
 use rankwire_os::{fence, host, lifetime, thread};
 use std::fmt;
@@ -65,11 +65,12 @@ pub fn acquire(level: ThreadLevel) -> Result<&'static Job> {
     Ok(job())
 }
 
-/// Counts one user less. No peer may still need anything from this one.
-pub fn release() {
+/// Counts one user less. If all ranks have just `met`, they need nothing more from this one.
+pub fn release(met: bool) {
     let mut users = users();
     *users -= 1;
     if *users == 0 {
+        engine::guests::settle(|peer| if peer.0 < job().size() { !met } else { !dynamic::has_ended(peer) });
         engine::stop_progress_thread();
         job().finalize();
     }
@@ -88,7 +89,7 @@ pub fn init(level: ThreadLevel) -> Result<()> {
     WORLD.get_or_init(|| World { comm, comm_self, level, main_thread: thread::identity() });
     // Pairs with the load in `running`.
     PHASE.store(RUNNING, Release);
-    Ok(())
+    dynamic::meet_parents(world()?)
 }
 
 pub fn finalize() -> Result<()> {
@@ -101,7 +102,7 @@ pub fn finalize() -> Result<()> {
     // Past this, every rank has received all that it wants.
     let met = crate::collective::run(&world.comm, &crate::collective::Barrier);
     PHASE.store(FINALIZED, Release);
-    release();
+    release(true);
     cleared.into_iter().chain([met]).collect()
 }
 

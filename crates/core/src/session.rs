@@ -56,7 +56,7 @@ impl Session {
     /// Ends the session, once. It waits only for this process's own messages to leave.
     pub fn close(&self) {
         self.send_buffer.detach();
-        runtime::release();
+        runtime::release(false);
     }
 
     pub fn errhandler(&self) -> &ErrhandlerCell {

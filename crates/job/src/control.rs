@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Description;
+use crate::service::Service;
 
 /// Launcher, daemons and library must all have the same one.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -45,6 +46,8 @@ pub enum Request {
         rank: u32,
         key: String,
     },
+    /// Has a reply, from `mpirun`.
+    Service(Service),
     Abort {
         code: i32,
     },

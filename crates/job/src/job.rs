@@ -7,8 +7,9 @@ use std::os::fd::{AsFd, BorrowedFd};
 use rankwire_os::lifetime;
 
 use crate::control::Departure;
-use crate::manager::{self, Membership};
-use crate::{Place, Result, Secret, frame, settings};
+use crate::manager::{self, Manager, Membership, sponsor};
+use crate::service::Service;
+use crate::{Context, Place, Result, Secret, fail, frame, settings};
 
 /// The job as one rank sees it. A process joins once, and keeps this until it exits.
 pub struct Job(Membership);
@@ -95,21 +96,37 @@ impl Job {
         Ok(socket.map(|mut socket| std::iter::from_fn(move || frame::read(&mut socket).ok())))
     }
 
+    /// Asks `mpirun` for a service. A process that another launcher started, or none, gets an `mpirun` of its own.
+    pub fn request(&self, service: Service) -> Result<String> {
+        let answer = match self.0.manager.request(&service) {
+            Some(answer) => answer,
+            None if self.size() > 1 && !matches!(service, Service::Spawn { .. }) => {
+                fail!("under this launcher, names need the setting \"name_folder\"")
+            }
+            None => sponsor::get()?.request(&service).context("mpirun has no services")?,
+        };
+        Ok(String::from_utf8_lossy(&answer?).into_owned())
+    }
+
+    fn managers(&self) -> impl Iterator<Item = &dyn Manager> {
+        sponsor::running().into_iter().chain([&*self.0.manager])
+    }
+
     /// Ends every rank of the job.
     pub fn abort(&self, code: i32) -> ! {
         lifetime::flush_c_streams();
-        self.0.manager.abort(code);
+        self.managers().for_each(|manager| manager.abort(code));
         lifetime::exit_at_once(exit_status(code))
     }
 
     /// Tells the launcher that this process may now exit without harm to the others.
     pub fn finalize(&self) {
-        self.0.manager.finalize();
+        self.managers().for_each(Manager::finalize);
     }
 
     /// Takes back [`Self::finalize`], when MPI is initialised again.
     pub fn resume(&self) {
-        self.0.manager.resume();
+        self.managers().for_each(Manager::resume);
     }
 }
 

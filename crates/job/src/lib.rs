@@ -7,9 +7,11 @@ pub mod frame;
 mod job;
 mod manager;
 pub mod network;
+pub mod service;
 pub mod settings;
 pub mod text;
 
 pub use description::{Description, NodeMap, Place, Secret};
 pub use error::{Context, Error, Result};
 pub use job::{Job, exit_status};
+pub use manager::sponsor::{STAND_IN, stand_in};

@@ -12,6 +12,10 @@ pub fn user() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
 /// Bytes that are fit for a secret.
 pub fn random<const N: usize>() -> io::Result<[u8; N]> {
     let mut bytes = [0; N];

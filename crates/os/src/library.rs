@@ -1,7 +1,9 @@
 //! Shared libraries that are loaded only by a job that needs them, and never unloaded.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 pub struct Library(*mut c_void);
 
@@ -31,6 +33,16 @@ fn last_error() -> io::Error {
     // SAFETY: `dlerror` gives null, or a C string that lasts until this thread's next call.
     let text = unsafe { libc::dlerror().as_ref().map(|text| CStr::from_ptr(text).to_string_lossy().into_owned()) };
     io::Error::other(text.unwrap_or_default())
+}
+
+/// The file that this code was loaded from, as the loader names it.
+pub fn own_path() -> Option<PathBuf> {
+    // SAFETY: all zeros is a valid `Dl_info`, and the name that `dladdr` stores lasts as long as this code does.
+    unsafe {
+        let mut facts: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(own_path as *const c_void, &mut facts) != 0 && !facts.dli_fname.is_null();
+        found.then(|| OsStr::from_bytes(CStr::from_ptr(facts.dli_fname).to_bytes()).into())
+    }
 }
 
 /// The path of a library that the parent process has loaded, by the start of its file's name.

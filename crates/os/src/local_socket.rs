@@ -42,7 +42,7 @@ impl Listener {
                 Err(error) => return Err(error),
             };
             let peer = credentials(&stream)?;
-            if peer.uid == 0 || peer.uid == rustix::process::geteuid().as_raw() {
+            if is_trusted(&peer) {
                 return Ok(Some((stream, peer.pid as u32)));
             }
         }
@@ -85,6 +85,17 @@ pub unsafe fn inherited(number: i32) -> Option<OwnedFd> {
             && libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0)
             .then(|| std::os::fd::FromRawFd::from_raw_fd(number))
     }
+}
+
+/// Refuses a listener of another user, who may have taken over a name that was given up.
+pub fn connect_to_own_user(name: &str) -> io::Result<UnixStream> {
+    let stream = connect(name)?;
+    let refused = || io::Error::new(io::ErrorKind::PermissionDenied, "the socket belongs to another user");
+    is_trusted(&credentials(&stream)?).then_some(stream).ok_or_else(refused)
+}
+
+fn is_trusted(peer: &libc::ucred) -> bool {
+    peer.uid == 0 || peer.uid == crate::host::user_id()
 }
 
 /// Sends at least the first of `bytes`, and with it copies of `files`. Returns how many bytes went.

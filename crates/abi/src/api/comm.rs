@@ -6,7 +6,7 @@ use rankwire_core::comm::Comm;
 use rankwire_core::group::{Group, Likeness};
 use rankwire_core::hardware::{self, Resource};
 use rankwire_core::request::Request;
-use rankwire_core::runtime;
+use rankwire_core::{dynamic, runtime};
 use rankwire_os::topology::Level;
 
 use crate::prelude::*;
@@ -191,10 +191,11 @@ pub fn comm_free(comm: Owned<Comm>) -> Result<()> {
 }
 
 /// What must happen while the communicator still has its handle.
-pub(crate) fn retire(comm: &Comm) -> Result<()> {
+pub(crate) fn retire(comm: &Arc<Comm>) -> Result<()> {
     let predefined = [handles::COMM_WORLD, handles::COMM_SELF].contains(&comm.handle());
     ensure!(!predefined, Comm, "a predefined communicator cannot be freed");
     comm.attributes().clear(comm.handle())?;
     comm.detach_send_buffer();
+    dynamic::forget_parent(comm);
     Ok(())
 }

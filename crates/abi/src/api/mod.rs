@@ -2,10 +2,11 @@
 
 #![allow(clippy::too_many_arguments, reason = "the standard chooses the parameters")]
 
-pub mod comm;
 pub mod attribute;
 pub mod collective;
+pub mod comm;
 pub mod datatype;
+pub mod dynamic;
 pub mod environment;
 pub mod errors;
 pub mod file;

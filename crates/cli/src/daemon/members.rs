@@ -182,6 +182,7 @@ impl Node {
         let Some(rank) = self.ranks.get_mut(&ticket) else { return };
         let (who, round) = (rank.who, rank.rounds - 1);
         match request {
+            Request::Service(service) => self.reports.push(Report::Service { job: who.job, ticket, service }),
             Request::Finalize => rank.unfinalized = false,
             Request::Watch => {
                 let (Some(member), Some(job)) = (&mut rank.member, self.jobs.get(&who.job)) else { return };
@@ -220,7 +221,7 @@ impl Node {
         }
     }
 
-    fn reply(&mut self, ticket: u32, reply: &Reply) {
+    pub(super) fn reply(&mut self, ticket: u32, reply: &Reply) {
         if let Some(member) = self.member(ticket) {
             member.tell(reply);
         }

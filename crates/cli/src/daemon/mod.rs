@@ -218,6 +218,9 @@ impl Daemon {
             self.shutdown = Some(Instant::now() + if patient { LINGER } else { Duration::ZERO });
             self.tree.shut_down();
         }
+        if let Order::Extend(login, method) = down.order {
+            return self.tree.extend(login, method);
+        }
         self.node.obey(down.order);
     }
 

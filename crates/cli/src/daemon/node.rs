@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rankwire_job::{Description, Result, control};
 use rankwire_os::poll::Wait;
 use rankwire_os::process::{self, Exit, FileLimit, Setup};
-use rankwire_os::signal::Signal;
+use rankwire_os::signal::{SIGKILL, Signal};
 use rankwire_os::topology::{self, Mask, MemoryPolicy};
 
 use super::command::{Found, Unrunnable};
@@ -120,23 +120,25 @@ impl Node {
             Order::Prepare(plan) => self.prepare(plan),
             Order::Launch { job, ranks, crowded } => {
                 if let Err(Unrunnable(status, why)) = self.enqueue(job, ranks, crowded) {
-                    self.reports.push(Report::Failed { status, reason: format!("on {}: {why}", self.host) });
+                    self.reports.push(Report::Unstarted { job, status, reason: format!("on {}: {why}", self.host) });
                 }
             }
             Order::Input(chunk) => self.inputs.offer(chunk),
             Order::Written(bytes) => self.outputs.written(bytes),
             Order::Answer(key, reply) => self.answer(key, reply),
+            Order::Reply { ticket, reply } => self.reply(ticket, &reply),
             Order::Signal(number) => self.signal(Signal(number)),
             Order::Hold(held) => self.held = held,
             Order::Departed { who, failed } => {
                 self.jobs.get(&who.job).inspect(|job| self.departures.record(who, job.description.id, failed));
             }
             Order::Forget { job } => {
+                self.ranks.values().filter(|rank| rank.who.job == job).for_each(|rank| SIGKILL.send_to_group(rank.pid));
                 self.jobs.remove(&job);
                 self.members.forget(job);
             }
             Order::Shutdown { .. } => self.queue.clear(),
-            Order::Heartbeat | Order::Start(_) => {}
+            Order::Heartbeat | Order::Start(_) | Order::Extend(..) => {}
         }
     }
 
@@ -185,8 +187,8 @@ impl Node {
         {
             if let Err(error) = self.start(job, index, &rank) {
                 let reason = format!("cannot start rank {} on {}: {error}", rank.rank, self.host);
-                self.reports.push(Report::Failed { status: 126, reason });
-                self.queue.clear();
+                self.reports.push(Report::Unstarted { job, status: 126, reason });
+                self.queue.retain(|queued| queued.0 != job);
             }
         }
         if self.queue.is_empty() {

@@ -15,7 +15,7 @@ use super::MISSED_HEARTBEATS;
 use super::agent::{self, RunningAgent};
 use super::call_back::Reception;
 use super::link::Link;
-use crate::protocol::{Agent, Down, Order, Report, Subtree, Up};
+use crate::protocol::{Agent, Down, Login, Method, Order, Report, Subtree, Up};
 
 /// A daemon's first line starts so, and ends with its version. Whatever a login script prints comes before it.
 const BANNER: &str = "rankwire daemon ";
@@ -36,6 +36,8 @@ pub fn banner() -> String {
 pub struct Tree {
     subtree: Subtree,
     children: Vec<Child>,
+    /// How many of them there were at the start. The job does not depend on starting later ones.
+    planned: usize,
     /// The terminal's process group. Agents run in it, so that they can ask for a password.
     foreground: Option<u32>,
     /// Under Slurm: the one agent of all children, and where they call.
@@ -87,8 +89,24 @@ impl Tree {
     pub fn new(subtree: Subtree, foreground: Option<u32>) -> Self {
         let below = subtree.first.saturating_add(1)..subtree.first.saturating_add(subtree.logins.len() as u32);
         let child = |numbers| Child { numbers, state: State::Queued, link: None, agent: None };
-        let children = branches(below, subtree.method.fanout).map(child).collect();
-        Self { subtree, children, foreground, srun: None, reception: None, stopping: None, reports: Vec::new() }
+        let children: Vec<_> = branches(below, subtree.method.fanout).map(child).collect();
+        Self {
+            subtree,
+            planned: children.len(),
+            children,
+            foreground,
+            srun: None,
+            reception: None,
+            stopping: None,
+            reports: Vec::new(),
+        }
+    }
+
+    pub fn extend(&mut self, login: Login, method: Method) {
+        let number = self.subtree.first + self.subtree.logins.len() as u32;
+        self.subtree.logins.push(login);
+        self.subtree.method = method;
+        self.children.push(Child { numbers: number..number + 1, state: State::Queued, link: None, agent: None });
     }
 
     pub fn watch<'a>(&'a self, wait: &mut Wait<'a, super::Event>) {
@@ -268,8 +286,12 @@ impl Tree {
             State::Up | State::Closed { was_up: true, .. } => format!("lost the host {host}: {why}"),
             _ => format!("cannot start the daemon on {host}: {why}"),
         };
+        let is_optional =
+            index >= self.planned && !matches!(child.state, State::Up | State::Closed { was_up: true, .. });
         child.abandon();
-        if self.stopping.is_none() {
+        if is_optional {
+            self.reports.push(Report::Unreachable { daemon: child.numbers.start, reason });
+        } else if self.stopping.is_none() {
             self.reports.push(Report::Failed { status: 1, reason });
         }
     }

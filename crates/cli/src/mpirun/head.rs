@@ -1,6 +1,8 @@
 //! The loop of `mpirun` itself. Small threads turn everything that can block into [`Event`]s; all decisions are
 //! made here.
 
+mod services;
+
 use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::os::unix::net::UnixStream;
@@ -13,6 +15,7 @@ use rankwire_os::process::Exit;
 use rankwire_os::signal::{SIGCONT, SIGPIPE, SIGSTOP, SIGTERM, SIGTSTP, Signal, Signals};
 use rankwire_os::{local_socket, terminal};
 
+use self::services::Services;
 use super::command_line::CommandLine;
 use super::ledger::{Failure, Ledger, describe};
 use super::output::{Item, Writer};
@@ -76,6 +79,7 @@ struct Head<'a> {
     process_table: debugger::Table,
     /// Under fault tolerance.
     survival: Option<Survival>,
+    services: Services,
 }
 
 struct InputFlow {
@@ -109,6 +113,7 @@ pub fn run(name: &str, line: CommandLine, cluster: Cluster) -> Result<u8> {
         impatient: false,
         process_table: debugger::Table::default(),
         survival: Survival::is_wanted().then(Survival::default),
+        services: Services::default(),
     };
     head.order(Some(0), Order::Start(head.cluster.tree.clone()));
 
@@ -188,9 +193,10 @@ impl Head<'_> {
     }
 
     fn hear(&mut self, daemon: u32, report: Report) {
+        let Some(report) = self.serve(daemon, report) else { return };
         let host = self.cluster.name(daemon as usize);
         let failure = match report {
-            Report::Heartbeat => None,
+            Report::Heartbeat | Report::Service { .. } | Report::Unstarted { .. } | Report::Unreachable { .. } => None,
             Report::Ready(hardware) => {
                 self.cluster.hardware[daemon as usize] = Some(hardware);
                 match self.phase {
@@ -229,6 +235,7 @@ impl Head<'_> {
                 let failure = self.outlive(ending.who, Survival::is_loss(&ending), failure);
                 if all_ended {
                     self.jobs.remove(&ending.who.job);
+                    self.services.job_ended(ending.who.job);
                     self.order(None, Order::Forget { job: ending.who.job });
                 }
                 self.order_each(answers);
@@ -274,6 +281,7 @@ impl Head<'_> {
             return Ok(());
         }
         let launch = cluster.launch(0, line, &placement)?;
+        self.cluster.universe_size = launch.plan.universe_size;
         self.jobs.insert(0, Ledger::new(launch.plan.size));
         if debugger::is_present() {
             self.order(None, Order::Hold(true));

@@ -8,6 +8,7 @@ mod ledger;
 mod options;
 mod output;
 mod plan;
+mod spawn;
 mod survival;
 
 use std::ffi::OsString;

@@ -12,10 +12,10 @@ use rankwire_os::topology::Level;
 
 use super::command_line::{CommandLine, Environment, Input, Segment};
 use crate::daemon;
-use crate::hosts::{Dialect, Mention, Pool, Slots, hostfile, rankfile};
+use crate::hosts::{Dialect, Mention, Pool, Slots, Wish, hostfile, rankfile};
 use crate::placement::policy::{Mapping, Policy, positive};
 use crate::placement::{self, Cores, Demand, Offer, Placement, Request, groups};
-use crate::protocol::{Hardware, JobPlan, Login, Order, Program, RankPlan, Subtree};
+use crate::protocol::{Agent, Hardware, JobPlan, Login, Order, Program, RankPlan, Subtree};
 
 /// The hosts of a job. From here on a host's number is its daemon's, so host 0 is `mpirun`'s, with ranks or not.
 pub struct Cluster {
@@ -24,6 +24,11 @@ pub struct Cluster {
     pinned: Vec<(usize, Vec<Cores>)>,
     /// Of each host, once its daemon has told.
     pub hardware: Vec<Option<Hardware>>,
+    /// Known once the first job is placed.
+    pub universe_size: u32,
+    pool: Pool,
+    /// The daemon of each host of the pool, if it has one.
+    daemons: Vec<Option<usize>>,
 }
 
 /// A job that is ready to start.
@@ -75,7 +80,44 @@ impl Cluster {
                 method: daemon::method(logins.len() > 1, pool.scheduler, line.prefix.as_deref())?,
                 logins,
             },
+            universe_size: 0,
+            pool,
+            daemons,
         })
+    }
+
+    /// The hosts that a spawn names. Those that have no daemon are given the next numbers.
+    pub fn extend(&mut self, wish: &Wish, line: &CommandLine) -> Result<Vec<Offer>> {
+        let mut offers = self.pool.offers(&[wish])?.swap_remove(0);
+        self.daemons.resize(self.pool.logins.len(), None);
+        self.pool.local.inspect(|&local| self.daemons[local] = Some(0));
+        for offer in &mut offers {
+            if self.daemons[offer.host].is_none() {
+                let (login, method) =
+                    (&self.pool.logins[offer.host], daemon::method(true, self.pool.scheduler, line.prefix.as_deref())?);
+                if matches!(method.agent, Agent::Slurm(_)) {
+                    fail!("{} was not among mpirun's hosts, and srun cannot add one; set \"agent\" to ssh", login.host);
+                }
+                self.daemons[offer.host] = Some(self.hardware.len());
+                self.hardware.push(None);
+                self.tree.logins.push(login.clone());
+                self.tree.method = method;
+            }
+            offer.host = self.daemons[offer.host].expect("just given one");
+        }
+        Ok(offers)
+    }
+
+    /// Lets a later spawn try a host anew, whose daemon could not be started.
+    pub fn disown(&mut self, daemon: usize) {
+        self.daemons.iter_mut().filter(|known| **known == Some(daemon)).for_each(|known| *known = None);
+    }
+
+    /// The hosts for a spawn that names none: those of the first job.
+    pub fn default_offers(&self) -> Vec<Offer> {
+        let offers: Vec<Offer> = self.offers().into_iter().cloned().collect();
+        // With a rank file there are no offers.
+        if offers.is_empty() { vec![Offer::default()] } else { offers }
     }
 
     pub fn name(&self, host: usize) -> &str {
@@ -207,7 +249,7 @@ fn pins(line: &CommandLine) -> Result<Vec<(String, Vec<Cores>)>> {
     })
 }
 
-fn program(line: &CommandLine, segment: &Segment, universe_size: u32) -> Result<Program> {
+pub fn program(line: &CommandLine, segment: &Segment, universe_size: u32) -> Result<Program> {
     let mut own = Environment::default();
     let arguments = segment.words[1..].join(" ".as_ref());
     own.variables.extend(settings::exported().into_iter().map(|(name, text)| (name.into(), text.into())));

@@ -2,67 +2,25 @@
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-
-use super::context::{self, Rendezvous};
+use super::Comm;
+use super::context::Rendezvous;
 use super::create::{agree, own_rank};
-use super::{Comm, relay};
+use super::meeting::{Line, meet};
 use crate::collective::Party;
-use crate::dynamic::{Roster, name_of};
+use crate::dynamic::name_of;
 use crate::group::Group;
-use crate::ids::{ContextId, PeerId, Rank, Tag};
+use crate::ids::{PeerId, Rank, Tag};
 use crate::{Result, engine, ensure};
 
-/// What the leader of one side tells the leader of the other.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Side {
-    context: u64,
-    members: Roster,
-}
-
-impl Side {
-    pub fn of(group: &Group) -> Self {
-        Self { context: context::issue().0, members: Roster::of(group) }
-    }
-
-    /// The other side, with the one of the two contexts that both leaders choose.
-    pub fn facing(&self, other: Self) -> Self {
-        Self { context: self.context.min(other.context), ..other }
-    }
-
-    /// The context and the remote group of an intercommunicator between `local` and this side.
-    pub fn resolve(&self, local: &Group) -> Result<(ContextId, Group)> {
-        let remote = self.members.to_group();
-        let shared = remote.peers().any(|peer| local.contains(peer));
-        ensure!(!shared, Comm, "the two groups of an intercommunicator cannot have a process in common");
-        Ok((ContextId(self.context), remote))
-    }
-}
-
-/// Swaps a value with one other process.
-fn swap<T: Serialize + DeserializeOwned>(place: Rendezvous, other: PeerId, ours: &T) -> Result<T> {
+/// The line from this process to one other that it already knows.
+fn line_to(other: PeerId, place: Rendezvous) -> Result<Line<'static>> {
     ensure!(other != engine::me(), Rank, "the remote leader is the local leader itself");
     let mut pair = [engine::me(), other];
     pair.sort_by_key(|&peer| name_of(peer));
     let party = place.party(&pair.into_iter().collect());
-    let both = engine::block_on(party.context(), party.allgatherv(&relay::encode(ours)))?;
-    relay::decode(&both[1 - party.rank().index()])
-}
-
-/// Has the leader of `party`, whose members are `local`, meet the process that `contact` names.
-fn meet(
-    party: &Party,
-    local: &Group,
-    leader: Rank,
-    contact: impl FnOnce() -> Result<(Rendezvous, PeerId)>,
-) -> Result<(ContextId, Group)> {
-    let remote = relay::from_root(party, leader, || {
-        let (place, other) = contact()?;
-        let ours = Side::of(local);
-        Ok(ours.facing(swap(place, other, &ours)?))
-    });
-    remote?.resolve(local)
+    Ok(Box::new(move |ours| {
+        Ok(engine::block_on(party.context(), party.allgatherv(ours))?.swap_remove(1 - party.rank().index()))
+    }))
 }
 
 impl Comm {
@@ -73,12 +31,20 @@ impl Comm {
         leader: i32,
         contact: impl FnOnce() -> Result<(&'a Comm, i32, Tag)>,
     ) -> Result<Arc<Self>> {
-        self.check_intra()?;
-        let leader = self.group().check_rank(leader)?;
-        let (context, remote) = meet(&Party::new(self), self.group(), leader, || {
+        self.meet(self.group().check_rank(leader)?, || {
             let (over, other, tag) = contact()?;
-            Ok((Rendezvous::within(over, tag), over.peer(over.peers().check_rank(other)?)))
-        })?;
+            line_to(over.peer(over.peers().check_rank(other)?), Rendezvous::within(over, tag))
+        })
+    }
+
+    /// Makes an intercommunicator with the group at the other end of the line that the leader opens.
+    pub(crate) fn meet<'a>(
+        self: &Arc<Self>,
+        leader: Rank,
+        open: impl FnOnce() -> Result<Line<'a>>,
+    ) -> Result<Arc<Self>> {
+        self.check_intra()?;
+        let (context, remote) = meet(&Party::new(self), self.group(), leader, open)?;
         Ok(Arc::new(self.derive(context, self.rank, self.group().clone(), Some(remote))))
     }
 
@@ -91,7 +57,7 @@ impl Comm {
     ) -> Result<Arc<Self>> {
         let (rank, leader) = (own_rank(local)?, local.check_rank(leader)?);
         let place = Rendezvous::labelled(label);
-        let (context, remote) = meet(&place.party(local), local, leader, || Ok((place, other_leader()?)))?;
+        let (context, remote) = meet(&place.party(local), local, leader, || line_to(other_leader()?, place))?;
         Ok(Arc::new(Self::new(context, rank, local.clone(), Some(remote.in_session(local.session())))))
     }
 

@@ -4,6 +4,7 @@ mod context;
 mod create;
 mod hints;
 mod inter;
+pub(crate) mod meeting;
 pub(crate) mod relay;
 mod split;
 

@@ -4,13 +4,16 @@
 //! given to another only when nothing can refer to the old one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use rankwire_os::poll::Wait;
 use serde::{Deserialize, Serialize};
 
 use crate::group::Group;
-use crate::{PeerId, runtime};
+use crate::{PeerId, engine, runtime};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Name {
@@ -22,6 +25,20 @@ pub(crate) struct Name {
 pub(crate) struct Guest {
     pub name: Name,
     pub peer: PeerId,
+    /// If it shares memory with us: a connection on which nothing more is said, and which closes when it ends.
+    lifeline: Mutex<Option<UnixStream>>,
+}
+
+impl Guest {
+    pub(super) fn lifeline(&self) -> MutexGuard<'_, Option<UnixStream>> {
+        self.lifeline.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has_ended(&self) -> bool {
+        self.lifeline().as_ref().is_some_and(|lifeline| {
+            Wait::default().readable(lifeline, ()).at_most(Some(Duration::ZERO)).is_ok_and(|ready| !ready.is_empty())
+        })
+    }
 }
 
 struct Directory {
@@ -51,7 +68,29 @@ pub(super) fn guest(name: Name) -> Arc<Guest> {
     let Directory { by_name, by_peer, vacant } = &mut *directory();
     let unused = PeerId(runtime::job().size() + by_peer.len() as u32);
     let peer = *by_name.entry(name).or_insert_with(|| vacant.pop_first().unwrap_or(unused));
-    by_peer.entry(peer).or_insert_with(|| Arc::new(Guest { name, peer })).clone()
+    by_peer.entry(peer).or_insert_with(|| Arc::new(Guest { name, peer, lifeline: Mutex::new(None) })).clone()
+}
+
+pub(crate) fn has_ended(peer: PeerId) -> bool {
+    directory().by_peer.get(&peer).is_none_or(|guest| guest.has_ended())
+}
+
+/// Frees what is kept for the guests that have ended and are in no group.
+///
+/// A guest that lives stays, even after a disconnection, so that the two ends never disagree about their lanes.
+pub(super) fn dismiss_ended() {
+    let unused = |guest: &&Arc<Guest>| Arc::strong_count(guest) == 1 && guest.has_ended();
+    let ended: Vec<_> = directory().by_peer.values().filter(unused).cloned().collect();
+    for guest in ended.iter().filter(|guest| engine::guests::is_done_with(guest.peer)) {
+        let mut directory = directory();
+        // Another thread may have been told of it meanwhile.
+        if Arc::strong_count(guest) == 2 {
+            engine::guests::dismiss(guest.peer);
+            directory.by_name.remove(&guest.name);
+            directory.by_peer.remove(&guest.peer);
+            directory.vacant.insert(guest.peer);
+        }
+    }
 }
 
 /// The guests among these processes, for a group to hold.

@@ -1,5 +1,15 @@
-//! Dynamic processes: starting more jobs, and connecting to others.
+//! Dynamic processes: starting more jobs, and connecting to others. `docs/dynamic-processes.md` gives the whole.
 
+mod connect;
 mod directory;
+mod door;
+mod introduction;
+pub mod names;
+pub mod port;
+mod spawn;
+mod stream;
 
-pub(crate) use directory::{Guest, Roster, guests_among, name_of};
+pub(crate) use directory::{Guest, Roster, guests_among, has_ended, name_of};
+pub(crate) use introduction::introduce;
+pub(crate) use spawn::meet_parents;
+pub use spawn::{forget_parent, parent, program};

@@ -38,6 +38,14 @@ impl Links {
         self.shm.release(packet);
     }
 
+    pub fn holds_packets_of(&mut self, peer: PeerId) -> bool {
+        self.shm.holds_packets_of(peer.0)
+    }
+
+    pub fn forget(&mut self, peer: PeerId) {
+        self.shm.forget(peer.0);
+    }
+
     /// What the peer shows of itself, if it shares memory with us.
     pub fn presence_of(&mut self, peer: PeerId) -> Option<&Presence> {
         Some(self.shm.presence_of(peer.0))

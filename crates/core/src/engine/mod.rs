@@ -9,6 +9,7 @@ mod cancel;
 mod channel;
 mod detour;
 mod envelope;
+pub(crate) mod guests;
 mod incoming;
 mod links;
 mod matching;

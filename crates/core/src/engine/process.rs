@@ -44,9 +44,9 @@ pub fn crowded() -> bool {
     get().job.crowded()
 }
 
-/// The same number for the ranks of this job that run on one node.
+/// The same number for the ranks of this job that run on one node. Each process of another job has its own.
 pub fn node_of(peer: PeerId) -> u32 {
-    get().job.node_of(peer.0)
+    if peer.0 < get().job.size() { get().job.node_of(peer.0) } else { !peer.0 }
 }
 
 /// Where on this node a rank of this job runs, if it is reached through shared memory.

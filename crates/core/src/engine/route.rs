@@ -66,6 +66,12 @@ impl Routes {
         self.known.push(peer);
     }
 
+    pub fn remove(&mut self, peer: PeerId) {
+        if self.by_peer.get_mut(peer.index()).and_then(Option::take).is_some() {
+            self.known.retain(|&other| other != peer);
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (PeerId, &Route)> {
         self.known.iter().filter_map(|&peer| Some((peer, self.get(peer)?)))
     }

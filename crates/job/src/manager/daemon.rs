@@ -9,6 +9,7 @@ use rankwire_os::local_socket::{self, FileReceiver};
 
 use super::{Manager, Membership, alone};
 use crate::control::{Greeting, Hello, Reply, Request, VARIABLE, VERSION};
+use crate::service::Service;
 use crate::{Context, Result, fail, frame};
 
 const LOST: &str = "lost the connection to mpirun";
@@ -68,6 +69,10 @@ impl Manager for Daemon {
 
     fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
         self.ask(&Request::Get { rank, key: key.into() })
+    }
+
+    fn request(&self, service: &Service) -> Option<Result<Vec<u8>>> {
+        Some(self.ask(&Request::Service(service.clone())))
     }
 
     fn abort(&self, code: i32) {

@@ -5,10 +5,12 @@ mod daemon;
 mod foreign;
 mod pmi;
 mod pmix;
+pub mod sponsor;
 
 use std::env;
 use std::os::fd::OwnedFd;
 
+use crate::service::Service;
 use crate::{Description, Result, control, fail};
 
 /// See the methods of [`crate::Job`] with the same names.
@@ -17,6 +19,10 @@ pub trait Manager: Send + Sync {
     fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>>;
     fn commit(&self) -> Result<()> {
         Ok(())
+    }
+    /// `None` unless the launcher is our own.
+    fn request(&self, _service: &Service) -> Option<Result<Vec<u8>>> {
+        None
     }
     fn abort(&self, _code: i32) {}
     fn finalize(&self) {}

@@ -61,6 +61,27 @@ impl Contact {
         Ok(frame::decode_whole(bytes)?)
     }
 
+    /// For callers on other hosts: the port and as many addresses as fit in `room` bytes, the fastest first.
+    pub fn to_text(&self, room: usize) -> String {
+        let mut addresses: Vec<_> = self.addresses.iter().filter(|address| !address.ip.is_loopback()).collect();
+        addresses.sort_by_key(|address| (std::cmp::Reverse(address.speed), address.ip.is_ipv6()));
+        let items = addresses.iter().map(|address| format!(",{}", address.ip));
+        items
+            .fold(self.port.to_string(), |text, item| if text.len() + item.len() <= room { text + &item } else { text })
+    }
+
+    pub fn from_text(text: &str) -> Option<Self> {
+        let mut items = text.split(',');
+        let port = items.next()?.parse().ok()?;
+        let addresses = items.map(|item| Some(Address { ip: item.parse().ok()?, prefix: 0, speed: 0 }));
+        Some(Self {
+            host: "its host".into(),
+            network: String::new(),
+            port,
+            addresses: addresses.collect::<Option<_>>()?,
+        })
+    }
+
     /// The addresses at which `caller` should look for this process: first the fastest that are on a subnet of its
     /// own, then the rest.
     pub(super) fn candidates(&self, caller: &Self) -> [Vec<IpAddr>; 2] {

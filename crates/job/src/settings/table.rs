@@ -68,6 +68,8 @@ settings! {
     PMI_VERSION: Option<u32> = "", [];
     /// The PMIx library; by default the launcher's own, or else `libpmix.so.2`.
     PMIX_LIBRARY: Option<String> = "", [];
+    /// A folder in which `MPI_Publish_name` keeps names, so that separate jobs find each other's.
+    NAME_FOLDER: Option<String> = "", [];
     /// How long an attempt to open a TCP connection may take.
     CONNECT_TIMEOUT: Duration = "30", [];
     /// The only interfaces that TCP may use, as names or subnets.

@@ -97,6 +97,32 @@ impl Endpoint {
         self.links.len() - 1
     }
 
+    /// Whether a packet from this peer waits in its lane.
+    pub fn holds_packets_of(&mut self, peer: Peer) -> bool {
+        self.node.reaches(peer) && {
+            let place = self.place_of(peer);
+            let link = &self.links[place].link;
+            link.reader.peek(&link.inbound).is_some()
+        }
+    }
+
+    /// Drops the link to a guest that has ended.
+    pub fn forget(&mut self, peer: Peer) {
+        let known = self.places.get_mut(peer as usize).and_then(|place| std::mem::take(place).checked_sub(1));
+        let Some(place) = known else { return };
+        let entry = self.links.swap_remove(place as usize);
+        self.watched -= usize::from(entry.watched);
+        entry.link.close(&mut self.pool);
+        let last = self.links.len() as u32;
+        for places in [&mut self.polled, &mut self.debtors] {
+            places.retain(|&other| other != place);
+            places.iter_mut().filter(|other| **other == last).for_each(|moved| *moved = place);
+        }
+        if let Some(moved) = self.links.get(place as usize) {
+            self.places[moved.link.peer as usize] = place + 1;
+        }
+    }
+
     pub fn presence_of(&mut self, peer: Peer) -> &Presence {
         let place = self.place_of(peer);
         self.links[place].link.presence()
@@ -209,7 +235,8 @@ impl Endpoint {
     fn answer_doorbell(&mut self) {
         let home = self.home;
         home.doorbell().answer(|slot| {
-            let place = self.place_of(self.node.writer_of(slot));
+            let Some(writer) = self.node.writer_of(slot) else { return };
+            let place = self.place_of(writer);
             let entry = &mut self.links[place];
             if !std::mem::replace(&mut entry.polled, true) {
                 self.polled.push(place as u32);

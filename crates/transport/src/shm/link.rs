@@ -1,6 +1,7 @@
 //! The two lanes between this process and one peer, on one channel.
 
 use super::fill::{Filler, Judge, Verdict};
+use super::guest::PairLanes;
 use super::lane::{self, Lane, POOLED, Reference};
 use super::node::{Neighbour, Node};
 use super::pool::{Piece, Pool};
@@ -36,7 +37,7 @@ pub struct Link {
     channel_bit: u8,
     fences: bool,
     /// Keeps the pointers above valid.
-    _segment: Arc<Segment>,
+    _memory: (Arc<Segment>, Option<PairLanes>),
 }
 
 // SAFETY: `presence` points to memory that is meant to be shared.
@@ -45,7 +46,10 @@ unsafe impl Send for Link {}
 impl Link {
     pub fn new(node: &Node, home: Area, channel: usize, peer: Peer, neighbour: Neighbour) -> io::Result<Self> {
         let area = neighbour.segment.area(channel, neighbour.member)?;
-        let (inbound, outbound) = (home.lane(neighbour.slot_here), area.lane(neighbour.slot_there));
+        let (inbound, outbound) = match &neighbour.lanes {
+            Some(lanes) => lanes.on(channel),
+            None => (home.lane(neighbour.slot_here), area.lane(neighbour.slot_there)),
+        };
         Ok(Self {
             peer,
             inbound,
@@ -60,7 +64,7 @@ impl Link {
             slot_there: neighbour.slot_there,
             channel_bit: 1 << channel,
             fences: node.fences,
-            _segment: neighbour.segment,
+            _memory: (neighbour.segment, neighbour.lanes),
         })
     }
 
@@ -153,6 +157,11 @@ impl Link {
 
     pub fn chunks_held(&self) -> usize {
         self.loans.len()
+    }
+
+    /// Takes back all chunks from a peer that has ended.
+    pub fn close(self, pool: &mut Pool) {
+        self.loans.iter().for_each(|loan| pool.take_back(loan.chunk));
     }
 
     /// Takes back the chunks that the peer has finished reading.

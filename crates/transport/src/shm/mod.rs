@@ -7,6 +7,7 @@ mod alarm;
 mod doorbell;
 mod endpoint;
 mod fill;
+mod guest;
 mod lane;
 mod link;
 mod node;
@@ -17,6 +18,7 @@ mod segment;
 
 pub use alarm::Ticket;
 pub use endpoint::{Endpoint, Packet};
+pub use guest::{PairLanes, Seat};
 pub use node::Node;
 pub use presence::{Activity, Presence};
 

@@ -1,11 +1,12 @@
 //! Which peers share memory with this process, and where each of them sits.
 
+use super::guest::{Guests, PairLanes};
 use super::presence::Presence;
 use super::segment::Segment;
 use crate::Peer;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 pub struct Node {
     pub(super) segment: Arc<Segment>,
@@ -15,9 +16,11 @@ pub struct Node {
     /// Whether heavy fences miss this process, so that it must fence by itself.
     pub(super) fences: bool,
     pub(super) crowded: bool,
+    pub(super) guests: RwLock<Guests>,
 }
 
 /// How to reach a peer.
+#[derive(Clone)]
 pub(super) struct Neighbour {
     pub segment: Arc<Segment>,
     pub member: u32,
@@ -25,6 +28,8 @@ pub(super) struct Neighbour {
     pub slot_there: u32,
     /// The number of its lane in our area.
     pub slot_here: u32,
+    /// A guest's lanes are in neither area; its slots only name doorbell bits.
+    pub lanes: Option<PairLanes>,
 }
 
 impl Node {
@@ -36,7 +41,7 @@ impl Node {
         if fences {
             segment.presence(me).alarm().demand_fences();
         }
-        Ok(Self { segment, members: members.into(), me, fences, crowded })
+        Ok(Self { segment, members: members.into(), me, fences, crowded, guests: RwLock::default() })
     }
 
     #[inline]
@@ -50,16 +55,19 @@ impl Node {
 
     /// Visits what every process on the node shows, this one included.
     pub fn for_each_presence(&self, visit: impl FnMut(&Presence)) {
-        (0..self.members.len() as u32).map(|member| self.segment.presence(member)).for_each(visit);
+        let members = (0..self.members.len() as u32).map(|member| self.segment.presence(member));
+        members.chain(self.guests().presences()).for_each(visit);
     }
 
     pub(super) fn neighbour(&self, peer: Peer) -> Option<Neighbour> {
-        let member = self.members.binary_search(&peer).ok()? as u32;
-        Some(Neighbour { segment: self.segment.clone(), member, slot_there: self.me, slot_here: member })
+        let Ok(member) = self.members.binary_search(&peer) else { return self.guests().neighbour(peer) };
+        let member = member as u32;
+        Some(Neighbour { segment: self.segment.clone(), member, slot_there: self.me, slot_here: member, lanes: None })
     }
 
-    /// Who writes to the lane with this number in our area.
-    pub(super) fn writer_of(&self, slot: u32) -> Peer {
-        self.members[slot as usize]
+    /// Who writes to the lane with this number in our area. A guest may have left since it rang.
+    pub(super) fn writer_of(&self, slot: u32) -> Option<Peer> {
+        let member = self.members.get(slot as usize).copied();
+        member.or_else(|| self.guests().writer_of(slot as usize - self.members.len()))
     }
 }

@@ -5,12 +5,13 @@
 //! anybody. A plane is mapped when its channel is first used, and a page takes memory when it is first touched.
 
 use super::doorbell::Doorbell;
+use super::guest::MOST_GUESTS;
 use super::lane::Lane;
 use super::presence::Presence;
 use super::{CHANNELS, pool};
 use rankwire_os::shared::{self, Mapping};
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -45,17 +46,30 @@ pub struct Area {
 // SAFETY: it points to memory that is meant to be shared.
 unsafe impl Send for Area {}
 
+#[inline(always)]
+fn doorbell_words(members: usize) -> usize {
+    (members + MOST_GUESTS).div_ceil(64)
+}
+
 impl Segment {
     /// Every member calls this on the same file, which starts out empty.
     pub fn attach(file: OwnedFd, members: usize) -> io::Result<Self> {
         let pages = |bytes: usize| bytes.next_multiple_of(shared::page_size());
         let lane = (LANES_TOGETHER / members.next_power_of_two()).clamp(SMALLEST_LANE, LARGEST_LANE);
-        let doorbell = pages(size_of::<u64>() * (1 + members.div_ceil(64)));
+        let doorbell = pages(size_of::<u64>() * (1 + doorbell_words(members)));
         let shape = Shape { members, doorbell, lane, area: pages(doorbell + members * lane + pool::BYTES) };
         let table = pages(members * size_of::<Presence>());
         shared::grow(file.as_fd(), table as u64 + (CHANNELS * members) as u64 * shape.area as u64)?;
         let presences = Mapping::new(file.as_fd(), 0, table)?;
         Ok(Self { file, shape, presences, planes: Default::default() })
+    }
+
+    pub fn file(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+
+    pub fn members(&self) -> usize {
+        self.shape.members
     }
 
     #[inline]
@@ -88,7 +102,7 @@ impl Area {
         let summary = self.start.cast::<AtomicU64>();
         // SAFETY: `attach` left room for the summary and these words at the start of the area.
         unsafe {
-            let words = NonNull::slice_from_raw_parts(summary.add(1), self.shape.members.div_ceil(64));
+            let words = NonNull::slice_from_raw_parts(summary.add(1), doorbell_words(self.shape.members));
             Doorbell { summary: summary.as_ref(), words: words.as_ref() }
         }
     }
