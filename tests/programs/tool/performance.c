@@ -51,6 +51,7 @@ int main(void) {
     CHECK(element(held, 0) >= 5000);
     for (int tag = 0; tag < 5; tag++) MPI_Recv(data, 1000, MPI_CHAR, MPI_ANY_SOURCE, tag, comm, MPI_STATUS_IGNORE);
     CHECK_EQ(element(waiting, 0), 0);
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Sendrecv_replace(data, sizeof data, MPI_CHAR, previous, 9, next, 9, comm, MPI_STATUS_IGNORE);
     MPI_Sendrecv_replace(data, 8, MPI_CHAR, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
     MPI_Bcast(data, 100, MPI_CHAR, 0, comm);
