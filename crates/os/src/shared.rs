@@ -57,6 +57,15 @@ impl Mapping {
         Ok(unsafe { mm::madvise(self.start.as_ptr().cast(), self.len, Advice::LinuxDontDump)? })
     }
 
+    /// Gives the pages back to the system. They read as zeros afterwards, in every process.
+    ///
+    /// # Safety
+    /// Nobody may rely on their contents any more.
+    pub unsafe fn discard(&self) -> io::Result<()> {
+        // SAFETY: the range is ours, and the caller vouches for its contents.
+        Ok(unsafe { mm::madvise(self.start.as_ptr().cast(), self.len, Advice::LinuxRemove)? })
+    }
+
     #[inline]
     pub fn start(&self) -> NonNull<u8> {
         self.start

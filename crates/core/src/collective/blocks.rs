@@ -41,6 +41,14 @@ impl Blocks {
         }
     }
 
+    #[inline]
+    pub(super) fn longest(&self, count: usize) -> usize {
+        match self {
+            Self::Listed(list) => list[..count].iter().map(Buffer::len).max().unwrap_or(0),
+            _ => self.bytes(0..1),
+        }
+    }
+
     /// `whole`, cut into blocks of the given lengths.
     pub(super) fn cut(whole: &Buffer, lengths: impl Iterator<Item = usize>) -> Self {
         let mut end = 0;
@@ -69,10 +77,10 @@ pub fn share(len: usize, unit: usize, parts: usize) -> usize {
     if parts == 1 { len } else { (len / unit).div_ceil(parts) * unit }
 }
 
-/// Cuts `len` bytes into about equal pieces of at most `limit` bytes, or of one `unit` if that is more.
+/// Cuts `len` bytes into pieces of at most `limit` bytes, or of one `unit` if that is more.
 #[inline]
 pub fn pieces(len: usize, unit: usize, limit: usize) -> Pieces {
-    let each = if len <= limit { len } else { share(len, unit, len.div_ceil(limit)) };
+    let each = if len <= limit { len } else { (limit / unit).max(1) * unit };
     Pieces { rest: 0..len, each }
 }
 

@@ -24,6 +24,13 @@ unsafe impl Send for Span {}
 unsafe impl Sync for Span {}
 
 impl Span {
+    /// # Safety
+    /// That of [`Buffer::contiguous`].
+    #[inline]
+    pub unsafe fn new(start: *mut u8, len: usize) -> Self {
+        Self { start, len }
+    }
+
     /// The buffer, if it is contiguous.
     #[inline]
     pub fn of(buffer: &Buffer) -> Option<Self> {

@@ -4,10 +4,12 @@
 //! `docs/design/collectives.md` describes the algorithms, their selection and what happens after an error.
 
 mod blocks;
+mod climb;
 mod memory;
 mod operation;
 mod party;
 mod plan;
+mod posted;
 mod select;
 #[cfg(any(test, feature = "simulator"))]
 pub mod simulator;
@@ -53,12 +55,28 @@ pub enum Root {
     Beside,
 }
 
+/// At this blocking call a communicator tries to get boards, and again at twice the number and so on. That takes some
+/// 50 us, which few calls would not repay.
+const BUSY: u64 = 16;
+
 /// Carries out an operation and waits for it.
 #[inline]
 pub fn run(comm: &Comm, operation: &impl Collective) -> Result<()> {
-    let call = Call::new(EngineWire::of(comm, next_tag(comm)), Plan::of(comm));
+    let (plan, tag) = (Plan::of(comm), next_tag(comm));
+    let number = plan.count_blocking_call();
+    if number.get() % BUSY == 0 {
+        now_and_then(comm, tag, number.get())?;
+    }
+    let call = Call::new(EngineWire::of(comm, tag).blocking(number), plan);
     engine::block_on(comm.context(), pin!(operation.on(call.everyone())));
     call.outcome()
+}
+
+#[inline(never)]
+fn now_and_then(comm: &Comm, tag: Tag, number: u64) -> Result<()> {
+    // A loop of collectives on boards might never get to advance the program's other messages.
+    engine::board::nudge(comm.context());
+    if number.is_power_of_two() { engine::block_on(comm.context(), perform(comm, tag, &posted::SetUp)) } else { Ok(()) }
 }
 
 /// Begins an operation.

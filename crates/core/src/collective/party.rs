@@ -218,7 +218,7 @@ impl Party {
 }
 
 impl Fold {
-    fn of(self, words: &mut [u64]) -> Vector {
+    pub(super) fn of(self, words: &mut [u64]) -> Vector {
         let operation = match self {
             Self::Sum => Operation::Sum,
             Self::Min => Operation::Min,

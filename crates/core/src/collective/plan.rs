@@ -1,10 +1,14 @@
 //! How a group lies on the machine: worked out without a message, at its first collective operation.
 
-use std::collections::HashMap;
+use std::num::NonZeroU64;
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rankwire_job::Place;
+use rankwire_transport::shm::Board;
 
+use super::climb::{Climb, FLAT_UP_TO, Tier};
 use crate::comm::Comm;
 use crate::group::Group;
 use crate::{PeerId, Rank, engine, runtime};
@@ -47,7 +51,6 @@ impl Stretch {
 }
 
 /// The members of one team. Member 0 is its leader.
-#[derive(Clone)]
 pub struct Level {
     me: u32,
     size: u32,
@@ -59,12 +62,27 @@ pub struct Level {
     ways: Box<[(Rank, u32)]>,
     /// One more than the last rank that a member stands for.
     end: u32,
+    board: OnceLock<Box<Board>>,
 }
 
 impl Level {
     fn consecutive(ranks: Range<u32>, me: u32, fabric: Fabric) -> Self {
         let (first, end) = (ranks.start, ranks.end);
-        Self { me, size: end - first, first, listed: Box::default(), fabric, ways: Box::default(), end }
+        Self {
+            me,
+            size: end - first,
+            first,
+            listed: Box::default(),
+            fabric,
+            ways: Box::default(),
+            end,
+            board: OnceLock::new(),
+        }
+    }
+
+    /// `listed` holds `me`. `ways` begins with rank 0.
+    pub fn listed(listed: Box<[Rank]>, me: u32, fabric: Fabric, ways: Box<[(Rank, u32)]>, end: u32) -> Self {
+        Self { me, size: listed.len() as u32, first: 0, listed, fabric, ways, end, board: OnceLock::new() }
     }
 
     #[inline]
@@ -80,6 +98,19 @@ impl Level {
     #[inline]
     pub fn fabric(&self) -> Fabric {
         self.fabric
+    }
+
+    #[inline(always)]
+    pub fn board(&self) -> Option<&Board> {
+        self.board.get().map(|board| &**board)
+    }
+
+    pub fn could_use_a_board(&self) -> bool {
+        self.size > 1 && self.fabric != Fabric::Network && self.board().is_none()
+    }
+
+    pub fn install(&self, board: Board) {
+        self.board.get_or_init(|| Box::new(board));
     }
 
     #[inline]
@@ -126,17 +157,27 @@ pub struct Plan {
     whole: Level,
     /// Only for an intercommunicator, several nodes or a large one: most communicators are none of these.
     more: Option<Box<More>>,
+    blocking_calls: AtomicU64,
 }
 
 struct More {
     remote: Option<Level>,
-    by_node: (Vec<Level>, bool),
-    by_cache: (Vec<Level>, bool),
+    /// `None` if there is one node.
+    by_node: Option<Layers>,
+    /// `None` if this node is not split.
+    by_cache: Option<Layers>,
     has_consecutive_nodes: bool,
 }
 
-/// So many ranks, or leaders, on a node are better off as one team than split by cache, NUMA domain or package.
-const FLAT_UP_TO: usize = 8;
+/// This rank's teams, and whether the last of them is the outermost.
+pub struct Layers(pub Vec<Level>, pub bool);
+
+impl Layers {
+    #[inline]
+    fn hierarchy(&self) -> Hierarchy<'_> {
+        Hierarchy { levels: &self.0, has_top: self.1 }
+    }
+}
 
 impl Plan {
     #[inline]
@@ -168,24 +209,36 @@ impl Plan {
         };
         let one_node = stretches.iter().all(|stretch| at_home(&stretch));
         let whole = Level::consecutive(0..size, me.0, if one_node { inside } else { Fabric::Network });
-        let flat = one_node && (inside != Fabric::Cores || stretches.len() == 1 || size as usize <= FLAT_UP_TO);
-        if flat && remote_size.is_none() {
-            return Self { whole, more: None };
-        }
-        let climb = |tiers: &[Tier]| match flat {
-            true => (vec![whole.clone()], true),
-            false => Climb::new(stretches, me, home).through(tiers, inside),
-        };
-        let mut nodes: Vec<u32> = stretches.iter().map(|stretch| stretch.site.node).collect();
-        nodes.dedup();
-        nodes.sort_unstable();
-        let more = More {
-            remote: remote_size.map(|remote| Level::consecutive(size..size + remote, 0, Fabric::Network)),
-            by_node: climb(&[Tier::Node, Tier::All]),
-            by_cache: climb(&[Tier::Cache, Tier::Numa, Tier::Package, Tier::Node, Tier::All]),
-            has_consecutive_nodes: !one_node && nodes.windows(2).all(|pair| pair[0] != pair[1]),
-        };
-        Self { whole, more: Some(Box::new(more)) }
+        let at_home: usize = stretches.iter().filter(at_home).map(|stretch| stretch.ranks.len()).sum();
+        let is_split = inside == Fabric::Cores && at_home > FLAT_UP_TO;
+        let more = (!one_node || is_split || remote_size.is_some()).then(|| {
+            let climb = |tiers: &[Tier]| Climb::new(stretches, me, home).through(tiers, inside);
+            let mut nodes: Vec<u32> = stretches.iter().map(|stretch| stretch.site.node).collect();
+            nodes.dedup();
+            nodes.sort_unstable();
+            Box::new(More {
+                remote: remote_size.map(|remote| Level::consecutive(size..size + remote, 0, Fabric::Network)),
+                by_node: (!one_node).then(|| climb(&[Tier::Node, Tier::All])),
+                by_cache: is_split.then(|| climb(&Tier::EVERY)),
+                has_consecutive_nodes: !one_node && nodes.windows(2).all(|pair| pair[0] != pair[1]),
+            })
+        });
+        Self { whole, more, blocking_calls: AtomicU64::new(0) }
+    }
+
+    /// The number of a blocking call, which is the same on all ranks. A program makes one at a time.
+    #[inline]
+    pub(super) fn count_blocking_call(&self) -> NonZeroU64 {
+        let number = NonZeroU64::MIN.saturating_add(self.blocking_calls.load(Relaxed));
+        self.blocking_calls.store(number.get(), Relaxed);
+        number
+    }
+
+    /// All of this rank's teams, in an order that the members of each agree on.
+    pub(super) fn levels(&self) -> impl Iterator<Item = &Level> + Send {
+        let layers = self.more.as_ref().map(|more| [&more.by_cache, &more.by_node]).unwrap_or([&None; 2]);
+        let [by_cache, by_node] = layers.map(|layers| layers.as_ref().map_or(&[][..], |layers| &layers.0));
+        by_cache.iter().chain(by_node).chain([&self.whole])
     }
 
     #[inline]
@@ -207,13 +260,13 @@ impl Plan {
     /// Each node, then their leaders.
     #[inline]
     pub(super) fn by_node(&self) -> Hierarchy<'_> {
-        self.more.as_ref().map_or(self.flat(), |more| Hierarchy { levels: &more.by_node.0, has_top: more.by_node.1 })
+        self.more.as_ref().and_then(|more| more.by_node.as_ref()).map_or(self.flat(), Layers::hierarchy)
     }
 
     /// Each cache, NUMA domain, package and node in turn.
     #[inline]
     pub(super) fn by_cache(&self) -> Hierarchy<'_> {
-        self.more.as_ref().map_or(self.flat(), |more| Hierarchy { levels: &more.by_cache.0, has_top: more.by_cache.1 })
+        self.more.as_ref().and_then(|more| more.by_cache.as_ref()).map_or_else(|| self.by_node(), Layers::hierarchy)
     }
 
     /// Whether it is an intracommunicator with no hierarchy.
@@ -226,93 +279,5 @@ impl Plan {
     #[inline]
     pub(super) fn has_consecutive_nodes(&self) -> bool {
         self.more.as_ref().is_some_and(|more| more.has_consecutive_nodes)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
-enum Tier {
-    Cache,
-    Numa,
-    Package,
-    Node,
-    All,
-}
-
-impl Tier {
-    /// The same for two sites that share this tier.
-    fn domain(self, site: Site) -> [u32; 4] {
-        let [package, numa, cache] = site.place.map_or([0; 3], |place| [place.package, place.numa, place.cache]);
-        let mut path = [site.node, package, numa, cache];
-        path[Self::All as usize - self as usize..].fill(0);
-        path
-    }
-}
-
-/// Builds a hierarchy: at each tier, the leaders so far that share a domain form a team, led by the lowest rank.
-struct Climb {
-    /// Each rank of this node, and each stretch elsewhere.
-    entries: Vec<Entry>,
-    me: Rank,
-    home: u32,
-}
-
-struct Entry {
-    ranks: Range<u32>,
-    site: Site,
-    leader: Rank,
-}
-
-impl Climb {
-    fn new(stretches: &[Stretch], me: Rank, home: u32) -> Self {
-        let mut entries = Vec::new();
-        for Stretch { ranks, site } in stretches {
-            let entry = |ranks: Range<u32>| Entry { leader: Rank(ranks.start), ranks, site: *site };
-            match site.node == home {
-                true => entries.extend(ranks.clone().map(|rank| entry(rank..rank + 1))),
-                false => entries.push(entry(ranks.clone())),
-            }
-        }
-        Self { entries, me, home }
-    }
-
-    /// This rank's teams, and whether the last of them is the outermost.
-    fn through(mut self, tiers: &[Tier], inside: Fabric) -> (Vec<Level>, bool) {
-        let mine = self.entries.partition_point(|entry| entry.ranks.end <= self.me.0);
-        let mut levels = Vec::new();
-        for &tier in tiers {
-            let on_node = self.leaders().filter(|entry| entry.site.node == self.home).count();
-            if tier < Tier::Node && (inside != Fabric::Cores || on_node <= FLAT_UP_TO) {
-                continue;
-            }
-            let level =
-                self.level(tier, self.entries[mine].site, if tier == Tier::All { Fabric::Network } else { inside });
-            levels.extend((level.size > 1).then_some(level));
-            let mut lowest = HashMap::new();
-            for entry in &mut self.entries {
-                entry.leader = *lowest.entry(tier.domain(entry.site)).or_insert(entry.leader);
-            }
-            if lowest.len() == 1 {
-                break;
-            }
-            if self.entries[mine].leader != self.me {
-                return (levels, false);
-            }
-        }
-        (levels, true)
-    }
-
-    fn leaders(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| entry.leader.0 == entry.ranks.start)
-    }
-
-    fn level(&self, tier: Tier, site: Site, fabric: Fabric) -> Level {
-        let shares = |entry: &&Entry| tier.domain(entry.site) == tier.domain(site);
-        let listed: Box<[Rank]> = self.leaders().filter(shares).map(|entry| entry.leader).collect();
-        let member = |rank: Rank| listed.binary_search(&rank).unwrap_or(0) as u32;
-        let mut ways: Vec<_> =
-            self.entries.iter().map(|entry| (Rank(entry.ranks.start), member(entry.leader))).collect();
-        ways.dedup_by_key(|way| way.1);
-        let end = self.entries.iter().rfind(shares).map_or(0, |last| last.ranks.end);
-        Level { me: member(self.me), size: listed.len() as u32, first: 0, listed, fabric, ways: ways.into(), end }
     }
 }

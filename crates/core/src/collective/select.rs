@@ -4,9 +4,13 @@
 //! Rows for two ranks and for crowds are measured. Those for many cores and for networks come from the simulator:
 //! `docs/design/collectives.md` says how to run its survey.
 
+use rankwire_transport::shm::Board;
+
 use super::operation::{allgather, allreduce, alltoall, barrier, bcast, gather, reduce, reduce_scatter, scan, scatter};
 use super::plan::Fabric::{Cores, Crowd, Network};
 use super::plan::Hierarchy;
+use super::posted::Posts;
+use super::posted::reducing::Stages;
 use super::team::Team;
 use super::vector::Piece;
 use super::wire::Wire;
@@ -70,17 +74,14 @@ pub fn bcast(team: Team<'_, impl Wire>, len: usize) -> bcast::Algorithm {
     })
 }
 
+/// In shared memory all choices take the members one by one, as a board does.
 #[inline]
 pub fn reduce(team: Team<'_, impl Wire>, len: usize) -> reduce::Algorithm {
     use reduce::Algorithm::*;
     team.wire().choose(match (team.fabric(), team.size()) {
         (_, ..=2) => Direct,
         (Crowd, _) if len <= 64 * K => Direct,
-        (Crowd, _) => Owners,
-        (Cores, ..=8) if len <= 256 => Direct,
-        (Cores, _) if len <= 512 => Tree { radix: 4 },
-        (Cores, _) if len <= 4 * K => Tree { radix: 2 },
-        (Cores, p) if len <= 512 * p => Allreduce,
+        (Cores, p) if len * p <= 12 * K => Direct,
         (Network, _) if len <= 2 * K => Tree { radix: 4 },
         (Network, _) if len <= 64 * K => Tree { radix: 2 },
         // Beyond this, a connection to every other member costs more than it gains.
@@ -89,17 +90,15 @@ pub fn reduce(team: Team<'_, impl Wire>, len: usize) -> reduce::Algorithm {
     })
 }
 
+/// In shared memory all choices take the members one by one, as a board does.
 #[inline]
 pub fn allreduce(team: Team<'_, impl Wire>, len: usize, commutative: bool) -> allreduce::Algorithm {
     use allreduce::Algorithm::*;
     team.wire().choose(match (team.fabric(), team.size()) {
         (_, 2) => Swap,
-        (Crowd, 3..) => Owners { most: len.div_ceil(32 * K) },
-        (Cores, 3) if len <= K => Everyone,
-        (Cores, 4..=7) if len <= 256 => Everyone,
-        (Cores, _) if len <= K => Doubling,
-        (Cores, p @ 8..) if len <= K * p => Halving,
-        (Cores, p) => Owners { most: p },
+        (Crowd, _) => Owners { most: len.div_ceil(32 * K) },
+        (Cores, p @ ..=8) if len * p <= 2 * K => Everyone,
+        (Cores, _) => Owners { most: len.div_ceil(256) },
         (Network, p @ ..=7) if len * p <= 24 * K => Everyone,
         (Network, _) if len <= 12 * K => Doubling,
         (Network, p @ ..=7) => Owners { most: p },
@@ -179,4 +178,54 @@ pub fn alltoall(team: Team<'_, impl Wire>, each: usize) -> alltoall::Algorithm {
         (Network, 9..) if each <= 512 => Bruck,
         _ => Direct,
     })
+}
+
+/// Between two ranks, messages carry longer data better than a board: they overlap the two copies more finely.
+const POSTED_BY_TWO: usize = 2 * K;
+
+/// The board, if it is to carry a block of this length from each member that has one.
+#[inline(always)]
+pub fn posted_move<'a, W: Wire>(team: Team<'a, W>, len: usize) -> Option<Posts<'a, W>> {
+    Posts::of(team).filter(|_| team.size() > 2 || len <= POSTED_BY_TWO)
+}
+
+/// Longer blocks would take many rounds, each of which waits for everybody.
+#[inline(always)]
+pub fn posted_alltoall<'a, W: Wire>(team: Team<'a, W>, each: usize) -> Option<Posts<'a, W>> {
+    posted_move(team, each).filter(|_| each * team.size() <= 4 * Board::LONGEST)
+}
+
+/// In a larger team, reading everybody's post costs more than a second step.
+#[inline(always)]
+pub fn posted_barrier<'a, W: Wire>(team: Team<'a, W>) -> Option<Posts<'a, W>> {
+    Posts::of(team).filter(|_| team.size() <= 256)
+}
+
+#[inline(always)]
+pub fn posted_reduction<'a, W: Wire>(
+    team: Team<'a, W>,
+    piece: Piece<'_>,
+    for_all: bool,
+) -> Option<(Posts<'a, W>, Stages)> {
+    let posts = posted_move(team, piece.len()).filter(|_| piece.unit() <= Board::LONGEST)?;
+    let read = piece.len().max(64) * team.size();
+    let stages = match (team.fabric(), team.size()) {
+        (_, 2) => Stages::One,
+        (Crowd, _) if read <= if for_all { 16 * K } else { M } => Stages::One,
+        (Cores, _) if read <= 8 * K => Stages::One,
+        _ => Stages::Two,
+    };
+    Some((posts, team.wire().choose(stages)))
+}
+
+/// Among how many members a posted vector is shared out.
+#[inline]
+pub fn posted_owners(team: Team<'_, impl Wire>, len: usize) -> usize {
+    len.div_ceil(if team.fabric() == Crowd { 4 * K } else { 256 }).min(team.size())
+}
+
+/// How much a member posts at a time while others read what it posted before.
+#[inline]
+pub fn posted_piece(team: Team<'_, impl Wire>) -> usize {
+    if team.fabric() == Crowd { Board::LONGEST } else { 16 * K }
 }

@@ -91,6 +91,11 @@ impl<'a, W: Wire> Team<'a, W> {
     }
 
     #[inline]
+    pub fn level(self) -> &'a Level {
+        self.level
+    }
+
+    #[inline]
     pub fn plan(self) -> &'a Plan {
         self.call.plan
     }
@@ -210,14 +215,37 @@ impl<'a, W: Wire> Team<'a, W> {
         }
     }
 
-    /// Folds the vectors of all other members with `mine`, outwards from this rank, which keeps them in rank order.
-    pub async fn fold_others(self, reduction: &Reduction, mut mine: Span, out: Span) {
-        for turn in 1..self.size() {
-            let from = if self.me() + turn < self.size() { self.me() + turn } else { self.size() - 1 - turn };
-            self.fold(reduction, from, self.side_of(from), mine, out).await;
-            mine = out;
+    /// The member that comes in some turn when all are reduced one by one, and the side on which it goes. The mapping is
+    /// its own inverse. A user's function overwrites its right operand, so for one the turns begin at the right.
+    #[inline(always)]
+    pub fn in_turn(self, reduction: &Reduction, turn: usize) -> (usize, Side) {
+        if reduction.kernel().is_some() { (turn, Side::Right) } else { (self.size() - 1 - turn, Side::Left) }
+    }
+
+    /// Reduces the vectors of all members, each in its turn.
+    pub async fn fold_all(self, reduction: &Reduction, mine: Span, out: Span) {
+        let mut scratch = Scratch::default();
+        let (first, my_turn) = (self.in_turn(reduction, 0).0, self.in_turn(reduction, self.me()).0);
+        let (mut operand, mut so_far, mut next) = (mine, mine, my_turn + 1);
+        if my_turn == 1 {
+            self.fold(reduction, first, self.side_of(first), mine, out).await;
+            so_far = out;
+        } else if my_turn > 1 {
+            if mine == out {
+                operand = scratch.span(mine.len());
+                self.assign(mine, operand);
+            }
+            self.receive(first, out).await;
+            (so_far, next) = (out, 1);
         }
-        self.assign(mine, out);
+        for turn in next..self.size() {
+            match self.in_turn(reduction, turn) {
+                (_, side) if turn == my_turn => self.combine(reduction, operand, side, so_far, out),
+                (member, side) => self.fold(reduction, member, side, so_far, out).await,
+            }
+            so_far = out;
+        }
+        self.assign(so_far, out);
     }
 
     #[inline]
@@ -228,8 +256,14 @@ impl<'a, W: Wire> Team<'a, W> {
 
 impl<'a, W: Wire> Team<'a, W> {
     #[inline]
-    fn has_failed(self) -> bool {
+    pub fn has_failed(self) -> bool {
         self.call.fault.get().is_some()
+    }
+
+    /// Notes that a member has `len` bytes, or has failed, where this rank has `due`.
+    #[cold]
+    pub fn disagree(self, member: usize, len: Option<usize>, due: usize) {
+        self.fail(wrong_length(self.plan(), self.level.rank(member), len.unwrap_or(0), due));
     }
 
     #[inline]

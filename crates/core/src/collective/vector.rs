@@ -92,6 +92,17 @@ impl<'a> Piece<'a> {
         self.reduction.element_size()
     }
 
+    #[inline]
+    pub fn is_in_place(self) -> bool {
+        self.input == self.output
+    }
+
+    #[inline]
+    pub fn part(self, range: Range<usize>) -> Self {
+        let output = if self.output.len() == 0 { self.output } else { self.output.part(range.clone()) };
+        Self { input: self.input.part(range), output, ..self }
+    }
+
     /// The piece for a next stage, which goes on from this one's result.
     #[inline]
     pub fn reduced(self) -> Self {

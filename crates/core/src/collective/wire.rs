@@ -1,9 +1,11 @@
 //! All that an algorithm needs of the world, and how the engine provides it.
 
+use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use rankwire_data::{Buffer, Kernel};
+use rankwire_transport::shm::Boards;
 use smallvec::SmallVec;
 
 use super::memory::Span;
@@ -40,6 +42,17 @@ pub trait Wire: Sync {
 
     fn neighbors(&self) -> Option<&Neighbors>;
 
+    /// The operation's number among the communicator's blocking ones, if it is one. Only those can use a board.
+    fn blocking_call(&self) -> Option<NonZeroU64>;
+
+    fn boards(&self) -> Option<&Boards>;
+
+    /// Waits on a board for a moment, and says whether `is_over` came true.
+    fn linger(&self, is_over: impl FnMut() -> bool) -> bool;
+
+    /// Has ranks that wait on a board look again.
+    fn wake(&self, ranks: impl Iterator<Item = Rank>);
+
     #[inline]
     fn copy(&self, from: &Buffer, to: &Buffer) {
         to.copy_from(from);
@@ -62,6 +75,7 @@ pub struct EngineWire<'a> {
     group: &'a Group,
     envelope: Envelope,
     comm: Option<&'a Comm>,
+    blocking_call: Option<NonZeroU64>,
 }
 
 impl<'a> EngineWire<'a> {
@@ -69,11 +83,16 @@ impl<'a> EngineWire<'a> {
     pub fn of(comm: &'a Comm, tag: Tag) -> Self {
         let traffic = if comm.is_inter() { Traffic::LocalCollective } else { Traffic::Collective };
         let envelope = Envelope { context: comm.context().carrying(traffic), source: comm.rank(), tag };
-        Self { group: comm.group(), envelope, comm: Some(comm) }
+        Self { group: comm.group(), envelope, comm: Some(comm), blocking_call: None }
     }
 
     pub fn among(group: &'a Group, envelope: Envelope) -> Self {
-        Self { group, envelope, comm: None }
+        Self { group, envelope, comm: None, blocking_call: None }
+    }
+
+    #[inline]
+    pub fn blocking(self, number: NonZeroU64) -> Self {
+        Self { blocking_call: Some(number), ..self }
     }
 
     /// The group that holds `rank`, its rank there, and the context that reaches it.
@@ -121,6 +140,25 @@ impl Wire for EngineWire<'_> {
     #[inline]
     fn neighbors(&self) -> Option<&Neighbors> {
         self.comm?.topology().map(|topology| topology.neighbors())
+    }
+
+    #[inline(always)]
+    fn blocking_call(&self) -> Option<NonZeroU64> {
+        self.blocking_call
+    }
+
+    fn boards(&self) -> Option<&Boards> {
+        engine::board::boards()
+    }
+
+    #[inline(always)]
+    fn linger(&self, is_over: impl FnMut() -> bool) -> bool {
+        engine::board::linger(is_over)
+    }
+
+    #[inline]
+    fn wake(&self, ranks: impl Iterator<Item = Rank>) {
+        engine::board::wake_peers(ranks.map(|rank| self.group.peer(rank)));
     }
 }
 

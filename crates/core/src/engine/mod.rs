@@ -5,6 +5,7 @@
 
 pub(crate) mod active;
 mod background;
+pub(crate) mod board;
 mod cancel;
 mod channel;
 mod detour;

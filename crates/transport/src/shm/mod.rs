@@ -4,6 +4,8 @@
 //! payloads travel in the lane. Longer ones lie in the writer's *pool* of chunks, and the lane says where.
 
 mod alarm;
+mod board;
+mod boards;
 mod doorbell;
 mod endpoint;
 mod fill;
@@ -17,6 +19,8 @@ mod ring;
 mod segment;
 
 pub use alarm::Ticket;
+pub use board::{Board, Step};
+pub use boards::Boards;
 pub use endpoint::{Endpoint, Packet};
 pub use guest::{PairLanes, Seat};
 pub use node::Node;

@@ -53,6 +53,18 @@ impl Node {
         self.neighbour(peer).is_some()
     }
 
+    /// This process joins at `most` so many of them at a time.
+    pub fn boards(&self, most: usize) -> io::Result<super::Boards> {
+        self.segment.boards(most)
+    }
+
+    /// Wakes the sleeping threads of a member.
+    pub fn wake(&self, peer: Peer) {
+        if let Ok(member) = self.members.binary_search(&peer) {
+            self.segment.presence(member as u32).wake();
+        }
+    }
+
     /// Visits what every process on the node shows, this one included.
     pub fn for_each_presence(&self, visit: impl FnMut(&Presence)) {
         let members = (0..self.members.len() as u32).map(|member| self.segment.presence(member));

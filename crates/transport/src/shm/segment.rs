@@ -79,6 +79,12 @@ impl Segment {
         unsafe { self.presences.start().cast::<Presence>().add(member as usize).as_ref() }
     }
 
+    /// What follows the planes.
+    pub fn boards(&self, most: usize) -> io::Result<super::Boards> {
+        let planes = (CHANNELS * self.shape.members) as u64 * self.shape.area as u64;
+        super::Boards::attach(self.file.try_clone()?, self.presences.size() as u64 + planes, most)
+    }
+
     pub fn area(&self, channel: usize, member: u32) -> io::Result<Area> {
         assert!((member as usize) < self.shape.members);
         let plane = match self.planes[channel].get() {

@@ -6,6 +6,7 @@ use super::{bcast, gather};
 use crate::Rank;
 use crate::collective::memory::Scratch;
 use crate::collective::plan::Level;
+use crate::collective::posted::moving;
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::powers;
 use crate::collective::wire::Wire;
@@ -81,6 +82,10 @@ async fn across<W: Wire>(team: Team<'_, W>, remote: Team<'_, W>, mine: &Buffer, 
 }
 
 async fn within(team: Team<'_, impl Wire>, mine: Option<&Buffer>, all: &Blocks, total: usize) {
+    if let Some(posts) = select::posted_move(team, all.longest(team.size())) {
+        let own = all.block(team.me());
+        return moving::allgather(posts, unless_placed(team, mine, &own), all).await;
+    }
     let algorithm = select::allgather(team, total);
     if let Some(mine) = mine.filter(|_| algorithm != Algorithm::Direct) {
         team.copy(mine, &all.block(team.me()));
@@ -93,15 +98,21 @@ async fn within(team: Team<'_, impl Wire>, mine: Option<&Buffer>, all: &Blocks, 
     }
 }
 
+/// A block that is not as long as its place is sent from there, so that its length is the one that is due.
+#[inline]
+fn unless_placed<'a>(team: Team<'_, impl Wire>, mine: Option<&'a Buffer>, place: &Buffer) -> Option<&'a Buffer> {
+    let mine = mine?;
+    if mine.len() != place.len() {
+        team.copy(mine, place);
+    }
+    (mine.len() == place.len()).then_some(mine)
+}
+
 /// Everybody multicasts its block: one step, p messages each.
 async fn direct(team: Team<'_, impl Wire>, mine: Option<&Buffer>, all: &Blocks) {
     let own = all.block(team.me());
     let mut steps = Steps::new();
-    // A block that is shorter than its place is sent from there, so that its length is the one that is due.
-    let early = mine.filter(|mine| mine.len() == own.len());
-    if let (Some(mine), None) = (mine, early) {
-        team.copy(mine, &own);
-    }
+    let early = unless_placed(team, mine, &own);
     steps.push(team.send_to_others(early.unwrap_or(&own).clone()));
     for member in team.others().rev() {
         steps.push(team.receive(member, all.block(member)));

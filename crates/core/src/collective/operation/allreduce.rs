@@ -7,6 +7,7 @@ use super::{allgather, bcast, reduce};
 use crate::Rank;
 use crate::collective::blocks::{part, share};
 use crate::collective::memory::{Scratch, Span};
+use crate::collective::posted::reducing::{self, Stages};
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::powers;
 use crate::collective::vector::Piece;
@@ -73,6 +74,11 @@ pub async fn composed(team: Team<'_, impl Wire>, mut piece: Piece<'_>) {
 }
 
 pub async fn within(team: Team<'_, impl Wire>, piece: Piece<'_>) {
+    match select::posted_reduction(team, piece, true) {
+        Some((posts, Stages::One)) => return reducing::whole(posts, None, piece).await,
+        Some((posts, Stages::Two)) => return reducing::in_parts(posts, None, piece).await,
+        None => {}
+    }
     match select::allreduce(team, piece.len(), piece.reduction.commutative()) {
         Algorithm::Swap => swap(team, team.me() ^ 1, piece).await,
         Algorithm::Everyone => everyone(team, piece).await,
@@ -107,20 +113,7 @@ async fn everyone(team: Team<'_, impl Wire>, piece: Piece<'_>) {
     let mine = if input == output { scratch.span(input.len()) } else { input };
     team.assign(input, mine);
     let sent = team.send_to_others(mine);
-    let mut so_far = mine;
-    if team.me() != 0 {
-        team.receive(0, output).await;
-        so_far = output;
-    }
-    for member in 1..team.size() {
-        if member == team.me() {
-            team.combine(reduction, mine, Side::Right, so_far, output);
-        } else {
-            team.fold(reduction, member, Side::Right, so_far, output).await;
-        }
-        so_far = output;
-    }
-    team.assign(so_far, output);
+    team.fold_all(reduction, mine, output).await;
     sent.await;
 }
 
@@ -264,7 +257,7 @@ impl Owners {
             steps.push(team.send(owner, piece.input.part(self.part(owner))));
         }
         if let Some(mine) = self.mine(team) {
-            team.fold_others(piece.reduction, piece.input.part(mine.clone()), piece.output.part(mine)).await;
+            team.fold_all(piece.reduction, piece.input.part(mine.clone()), piece.output.part(mine)).await;
         }
     }
 
@@ -275,9 +268,8 @@ impl Owners {
         }
     }
 
-    /// Nearest first, which is the order in which they fold.
     fn others(self, me: usize) -> impl Iterator<Item = usize> {
-        (0..me.min(self.count)).rev().chain(me + 1..self.count)
+        (me + 1..self.count).chain(0..me.min(self.count))
     }
 
     fn part(self, owner: usize) -> Range<usize> {

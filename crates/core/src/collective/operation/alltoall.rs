@@ -4,6 +4,7 @@ use rankwire_data::Buffer;
 
 use crate::collective::blocks::{pieces, slice};
 use crate::collective::memory::{Scratch, Span};
+use crate::collective::posted::moving;
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::powers;
 use crate::collective::wire::Wire;
@@ -31,26 +32,35 @@ const SET_ASIDE: usize = 512 << 10;
 
 impl Collective for Alltoall {
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
-        let (mut scratch, aside) = (Scratch::default(), &mut Blocks::NONE.clone());
-        let outgoing = match (&self.outgoing, &self.incoming) {
-            (Some(outgoing), _) => outgoing,
-            (None, Blocks::Even { whole, each }) if whole.len() <= SET_ASIDE => {
-                let copy = Buffer::from(scratch.span(whole.len()));
-                team.copy(whole, &copy);
-                *aside = Blocks::Even { whole: copy, each: *each };
-                aside
+        let (into, each) = match (&self.outgoing, &self.incoming) {
+            (None | Some(Blocks::Even { .. }), Blocks::Even { whole, each }) if team.remote().is_none() => {
+                (whole, *each)
             }
+            (Some(outgoing), incoming) => return direct(team, outgoing, incoming).await,
             (None, blocks) => return Box::pin(pairwise(team, blocks)).await,
         };
-        match (outgoing, &self.incoming, team.remote()) {
-            (Blocks::Even { whole: out, .. }, Blocks::Even { whole: into, each }, None) if *each > 0 => {
-                match select::alltoall(team, *each) {
-                    Algorithm::Direct => direct(team, outgoing, &self.incoming).await,
-                    Algorithm::Bruck => Box::pin(bruck(team, outgoing, &self.incoming, *each)).await,
-                    Algorithm::Central => Box::pin(central(team, out, into, *each)).await,
-                }
-            }
-            _ => direct(team, outgoing, &self.incoming).await,
+        let mut out = match &self.outgoing {
+            Some(Blocks::Even { whole, .. }) if whole.len() == into.len() => Some(whole),
+            Some(outgoing) => return direct(team, outgoing, &self.incoming).await,
+            None => None,
+        };
+        if let Some(posts) = select::posted_alltoall(team, each) {
+            return moving::alltoall(posts, out, into, each).await;
+        }
+        let (mut scratch, aside);
+        if out.is_none() && into.len() <= SET_ASIDE {
+            scratch = Scratch::default();
+            aside = Buffer::from(scratch.span(into.len()));
+            team.copy(into, &aside);
+            out = Some(&aside);
+        }
+        let Some(out) = out else { return Box::pin(pairwise(team, &self.incoming)).await };
+        let outgoing = &Blocks::Even { whole: out.clone(), each };
+        match select::alltoall(team, each) {
+            _ if each == 0 => {}
+            Algorithm::Direct => direct(team, outgoing, &self.incoming).await,
+            Algorithm::Bruck => Box::pin(bruck(team, outgoing, &self.incoming, each)).await,
+            Algorithm::Central => Box::pin(central(team, out, into, each)).await,
         }
     }
 }

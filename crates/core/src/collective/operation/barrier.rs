@@ -2,6 +2,7 @@
 
 use rankwire_data::Buffer;
 
+use crate::collective::posted::{Posts, moving};
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::powers;
 use crate::collective::wire::Wire;
@@ -27,9 +28,10 @@ impl Collective for Barrier {
         }
         if let Some(top) = top {
             let team = team.at(top);
-            match select::barrier(team) {
-                Algorithm::Dissemination { radix } => dissemination(team, radix).await,
-                Algorithm::Central => central(team).await,
+            match (select::posted_barrier(team), select::barrier(team)) {
+                (Some(posts), _) => moving::signal(posts, true, 0..team.size()).await,
+                (None, Algorithm::Dissemination { radix }) => dissemination(team, radix).await,
+                (None, Algorithm::Central) => central(team).await,
             }
         } else if let Some(remote) = team.remote().filter(|_| team.me() == 0) {
             remote.exchange(0, SIGNAL, 0, SIGNAL).await;
@@ -62,6 +64,9 @@ async fn central(team: Team<'_, impl Wire>) {
 }
 
 async fn arrive(team: Team<'_, impl Wire>) {
+    if let Some(posts) = Posts::of(team) {
+        return moving::signal(posts, team.me() != 0, 0..if team.me() == 0 { team.size() } else { 0 }).await;
+    }
     if team.me() != 0 {
         return team.send(0, SIGNAL).await;
     }
@@ -73,5 +78,8 @@ async fn arrive(team: Team<'_, impl Wire>) {
 }
 
 async fn release(team: Team<'_, impl Wire>) {
+    if let Some(posts) = Posts::of(team) {
+        return moving::signal(posts, team.me() == 0, 0..1).await;
+    }
     if team.me() == 0 { team.send_to_others(SIGNAL) } else { team.receive(0, SIGNAL) }.await;
 }

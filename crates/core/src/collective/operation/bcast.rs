@@ -5,6 +5,7 @@ use rankwire_data::Buffer;
 use super::allgather;
 use crate::Rank;
 use crate::collective::blocks::{part, pieces, share, slice};
+use crate::collective::posted::moving;
 use crate::collective::team::{Step, Steps, Team};
 use crate::collective::tree::Tree;
 use crate::collective::wire::Wire;
@@ -56,6 +57,9 @@ pub async fn layered(team: Team<'_, impl Wire>, root: Rank, buffer: &Buffer) {
 }
 
 pub async fn within(team: Team<'_, impl Wire>, root: usize, buffer: &Buffer) {
+    if let Some(posts) = select::posted_move(team, buffer.len()) {
+        return moving::bcast(posts, root, buffer).await;
+    }
     match select::bcast(team, buffer.len()) {
         Algorithm::Direct => direct(team, root, buffer).await,
         Algorithm::Tree { radix } => tree(team, root, radix, buffer).await,

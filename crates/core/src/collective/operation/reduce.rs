@@ -4,6 +4,7 @@ use super::allreduce::{self, Owners};
 use crate::Rank;
 use crate::collective::blocks::slice;
 use crate::collective::memory::Scratch;
+use crate::collective::posted::reducing::{self, Stages};
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::Tree;
 use crate::collective::vector::Piece;
@@ -72,8 +73,15 @@ pub async fn layered(team: Team<'_, impl Wire>, root: Rank, mut piece: Piece<'_>
 
 /// Members other than the root need no output, and one that they have is overwritten.
 pub async fn within(team: Team<'_, impl Wire>, root: usize, piece: Piece<'_>) {
+    match select::posted_reduction(team, piece, false) {
+        Some((posts, Stages::One)) => return reducing::whole(posts, Some(root), piece).await,
+        Some((posts, Stages::Two)) => {
+            return reducing::in_parts(posts, Some(root), piece.with_room(&mut Scratch::default())).await;
+        }
+        None => {}
+    }
     match select::reduce(team, piece.len()) {
-        Algorithm::Direct if team.me() == root => team.fold_others(piece.reduction, piece.input, piece.output).await,
+        Algorithm::Direct if team.me() == root => team.fold_all(piece.reduction, piece.input, piece.output).await,
         Algorithm::Direct => team.send(root, piece.input).await,
         Algorithm::Tree { radix } => tree(team, root, radix, piece).await,
         Algorithm::Owners => Box::pin(owners(team, root, piece)).await,

@@ -75,7 +75,7 @@ impl ReduceScatter {
             if !of(&mine).is_empty() {
                 let piece =
                     Piece::of(team, &slice(&mine, of(&mine)), &slice(result, of(&mine)), reduction, &mut staged);
-                team.fold_others(reduction, piece.input, piece.output).await;
+                team.fold_all(reduction, piece.input, piece.output).await;
                 piece.unstage(team, result, of(&mine));
             }
             (&mut sent).await;

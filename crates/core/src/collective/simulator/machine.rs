@@ -16,6 +16,9 @@ pub struct Machine {
     /// Two caches make a NUMA domain, and two of those a package.
     pub ranks_per_cache: u32,
     pub crowded: bool,
+    /// Whether the operation is a blocking one on a communicator that has tried to get boards, and who had no room.
+    pub boards: bool,
+    pub without_room: Option<u32>,
     /// A longer send reads its buffer, and completes, only when it is matched.
     pub eager_limit: usize,
     /// If not, buffers are never touched, and only the time is of interest.
@@ -50,6 +53,8 @@ impl Machine {
             round_robin: false,
             ranks_per_cache: 8,
             crowded: false,
+            boards: false,
+            without_room: None,
             eager_limit: 64 << 10,
             moves_data: true,
         }

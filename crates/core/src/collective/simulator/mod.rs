@@ -11,9 +11,13 @@ use std::pin::Pin;
 use std::sync::Mutex;
 use std::task::{Context, Waker};
 
+use rankwire_os::shared;
+use rankwire_transport::shm::Boards;
+
 use self::machine::Machine;
 use self::world::{SimulatedWire, World};
 use super::Collective;
+use super::posted::SetUp;
 use super::team::Call;
 use crate::{Rank, Result};
 
@@ -33,11 +37,25 @@ struct Outcome {
 /// If a rank waits for ever, or a message is never received.
 fn simulate<C: Collective>(machine: &Machine, choice: Choice<'_>, operations: &[C]) -> Outcome {
     let world = Mutex::new(World::new(machine));
+    let boards = machine.boards.then(|| Boards::attach(shared::create("simulator")?, 0, usize::MAX));
+    let boards = boards.transpose().expect("there is memory for boards");
     let plans = machine.plans();
-    let calls: Vec<_> =
-        (0..).zip(&plans).map(|(rank, plan)| Call::new(SimulatedWire::new(&world, Rank(rank), choice), plan)).collect();
-    let mut running: Vec<Option<Pin<Box<_>>>> =
-        operations.iter().zip(&calls).map(|(operation, call)| Some(Box::pin(operation.on(call.everyone())))).collect();
+    let calls: Vec<_> = (0..)
+        .zip(&plans)
+        .map(|(rank, plan)| Call::new(SimulatedWire::new(&world, Rank(rank), choice, boards.as_ref()), plan))
+        .collect();
+    let mut running: Vec<Option<Pin<Box<_>>>> = operations
+        .iter()
+        .zip(&calls)
+        .map(|(operation, call)| {
+            Some(Box::pin(async move {
+                if machine.boards {
+                    SetUp.on(call.everyone()).await;
+                }
+                operation.on(call.everyone()).await;
+            }))
+        })
+        .collect();
     let world = || world.lock().expect("no rank has panicked");
     loop {
         let Some(rank) = world().wake_next(|rank| running[rank].is_some()) else { break };

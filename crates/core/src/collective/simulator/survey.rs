@@ -33,7 +33,7 @@ impl Row {
 
 /// One row for each operation.
 pub fn survey(on_one_node: bool, ranks: u32, bytes: usize) -> Vec<Row> {
-    // With one cache, the tables alone decide, and no hierarchy.
+    // With one cache, only a large node has a hierarchy.
     let flat = Machine::cluster(ranks, if on_one_node { ranks } else { 1 });
     let machine = Machine { ranks_per_cache: ranks, moves_data: false, ..flat };
     let survey = Survey { machine, on_one_node, bytes };
@@ -45,6 +45,7 @@ pub fn survey(on_one_node: bool, ranks: u32, bytes: usize) -> Vec<Row> {
     };
     let mine = || Some(nowhere(1, bytes));
     let radices = [2, 4, 8];
+    // On a node, only those reductions compete that keep the order of a board.
     let mut rows = vec![
         survey.row("barrier", |_| Barrier, radices.map(|radix| barrier::Algorithm::Dissemination { radix })),
         survey.row("bcast", |_| Bcast { buffer: nowhere(1, bytes), root }, {
@@ -53,11 +54,13 @@ pub fn survey(on_one_node: bool, ranks: u32, bytes: usize) -> Vec<Row> {
         }),
         survey.row("reduce", |rank| Reduce { vector: vector(bytes, if rank == 0 { bytes } else { 0 }), root }, {
             use reduce::Algorithm::*;
-            radices.map(|radix| Tree { radix }).into_iter().chain([Direct, Owners, Allreduce])
+            let others = radices.map(|radix| Tree { radix }).into_iter().chain([Allreduce]);
+            others.filter(|_| !on_one_node).chain([Direct, Owners])
         }),
         survey.row("allreduce", |_| Allreduce(vector(bytes, bytes)), {
             use allreduce::Algorithm::*;
-            [Everyone, Doubling, Halving, Ring, Owners { most: 1 }, Owners { most: all }]
+            let others = [Doubling, Halving, Ring].into_iter().filter(|_| !on_one_node);
+            others.chain([Everyone, Owners { most: 1 }, Owners { most: all }])
         }),
         survey.row("scan", |_| Scan(vector(bytes, bytes)), [scan::Algorithm::Chain, scan::Algorithm::Doubling]),
     ];
@@ -118,7 +121,7 @@ impl Survey {
 }
 
 /// One of several buffers that do not exist.
-pub(super) fn nowhere(which: usize, len: usize) -> Buffer {
+fn nowhere(which: usize, len: usize) -> Buffer {
     // SAFETY: on a machine that moves no data, no buffer is read or written.
     unsafe { Buffer::contiguous(ptr::without_provenance_mut(which << 40), len) }
 }

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll};
 
 use rankwire_data::{Buffer, Kernel};
+use rankwire_transport::shm::Boards;
 
 use super::Choice;
 use super::machine::{LOCAL_PER_BYTE, Machine};
@@ -181,11 +183,12 @@ pub struct SimulatedWire<'a> {
     /// Among all the machine's ranks.
     me: u32,
     choice: Choice<'a>,
+    boards: Option<&'a Boards>,
 }
 
 impl<'a> SimulatedWire<'a> {
-    pub fn new(world: &'a Mutex<World<'a>>, me: Rank, choice: Choice<'a>) -> Self {
-        Self { world, me: me.0, choice }
+    pub fn new(world: &'a Mutex<World<'a>>, me: Rank, choice: Choice<'a>, boards: Option<&'a Boards>) -> Self {
+        Self { world, me: me.0, choice, boards }
     }
 
     fn world(&self) -> MutexGuard<'a, World<'a>> {
@@ -229,6 +232,26 @@ impl<'a> Wire for SimulatedWire<'a> {
 
     fn neighbors(&self) -> Option<&Neighbors> {
         None
+    }
+
+    fn blocking_call(&self) -> Option<NonZeroU64> {
+        self.boards.and(Some(NonZeroU64::MIN))
+    }
+
+    fn boards(&self) -> Option<&Boards> {
+        self.boards.filter(|_| self.world().machine.without_room != Some(self.me))
+    }
+
+    fn linger(&self, _: impl FnMut() -> bool) -> bool {
+        false
+    }
+
+    fn wake(&self, ranks: impl Iterator<Item = Rank>) {
+        for rank in ranks.map(|rank| self.on_machine(rank)) {
+            let mut world = self.world();
+            let now = world.clocks[self.me as usize];
+            world.events.push(Reverse((now.to_bits(), rank)));
+        }
     }
 
     fn copy(&self, from: &Buffer, to: &Buffer) {

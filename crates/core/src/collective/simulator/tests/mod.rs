@@ -1,13 +1,18 @@
 mod scene;
 
 use std::any::Any;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::task::Poll;
 
 use self::scene::{Memory, Scene};
 use super::machine::Machine;
 use super::survey::survey;
 use super::{Choice, simulate};
 use crate::collective::operation::*;
-use crate::collective::party::writing;
+use crate::collective::party::{reading, writing};
+use crate::collective::posted::reducing::Stages;
 use crate::collective::team::Team;
 use crate::collective::wire::Wire;
 use crate::collective::{Collective, Root, Vector};
@@ -21,7 +26,7 @@ fn machines() -> impl Iterator<Item = Machine> {
         [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 17].map(|ranks| Machine { ranks_per_cache: 99, ..Machine::node(ranks) });
     let layered = [
         Machine { ranks_per_cache: 1, ..Machine::node(37) },
-        Machine { ranks_per_cache: 2, ..Machine::cluster(23, 11) },
+        Machine { ranks_per_cache: 18, ..Machine::cluster(23, 20) },
         Machine { round_robin: true, ..Machine::cluster(11, 4) },
         Machine::cluster(5, 1),
         Machine { crowded: true, ..Machine::node(10) },
@@ -32,18 +37,26 @@ fn machines() -> impl Iterator<Item = Machine> {
     flat.into_iter().chain(layered).chain(sides)
 }
 
-/// Checks the table's choice and each algorithm on each machine. Any two of the ways in which scenes differ occur in
+/// Checks the table's choice and each algorithm, then boards, on each machine. Any two of the ways in which scenes differ occur in
 /// all four combinations.
 fn for_each_scene<A: Any + Sync>(algorithms: &[A], check: impl Fn(&Scene<'_>)) {
     const VARIANTS: [u8; 6] = [0b000000, 0b001111, 0b010001, 0b110110, 0b101010, 0b111101];
-    for choice in algorithms.iter().map(|algorithm| Some(algorithm as _)).chain([None]) {
+    let with_boards = [Some(&Stages::One as _), Some(&Stages::Two as _)].map(|choice| (choice, true));
+    for (choice, boards) in
+        algorithms.iter().map(|one| Some(one as _)).chain([None]).map(|choice| (choice, false)).chain(with_boards)
+    {
         for (turn, machine) in (0..).zip(machines()) {
             for variant in VARIANTS {
                 let has = |bit: u8| variant >> bit & 1 == 1;
                 check(&Scene {
-                    machine: Machine { eager_limit: if has(0) { 0 } else { usize::MAX }, ..machine.clone() },
+                    machine: Machine {
+                        boards,
+                        without_room: (variant == 0).then_some(1),
+                        eager_limit: if has(0) { 0 } else { usize::MAX },
+                        ..machine.clone()
+                    },
                     choice,
-                    words: if has(1) { 1 } else { 19 },
+                    words: if has(1) { 1 } else { 37 },
                     varying: has(2),
                     in_place: has(3) && machine.second_side.is_none(),
                     strided: has(4),
@@ -55,21 +68,22 @@ fn for_each_scene<A: Any + Sync>(algorithms: &[A], check: impl Fn(&Scene<'_>)) {
     }
 }
 
-/// A barrier with long work before it, after it, or both.
-struct AfterWork {
-    late: bool,
-    watched: bool,
-}
+/// Many barriers in a row, at each of which another rank is late.
+struct Barriers(Arc<[AtomicU32; 40]>, u32);
 
-impl Collective for AfterWork {
+impl Collective for Barriers {
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
-        let work = || team.copy(&super::survey::nowhere(1, 1 << 30), &super::survey::nowhere(2, 1 << 30));
-        if self.late {
-            work();
-        }
-        Barrier.on(team).await;
-        if self.watched {
-            work();
+        for (turn, entered) in self.0.iter().enumerate() {
+            if turn % team.size() == team.me() {
+                // In the 50 us that this takes, the others go as far as they can.
+                team.copy(&reading(&vec![0u8; 1 << 20]), &writing(&mut vec![0u8; 1 << 20]));
+                team.wire().wake([Rank(team.me() as u32)].into_iter());
+                let mut polls = [Poll::Pending].into_iter();
+                poll_fn(|_| polls.next().unwrap_or(Poll::Ready(()))).await;
+            }
+            entered.fetch_add(1, Relaxed);
+            Barrier.on(team).await;
+            assert_eq!(entered.load(Relaxed), self.1);
         }
     }
 }
@@ -77,17 +91,13 @@ impl Collective for AfterWork {
 #[test]
 fn nobody_leaves_a_barrier_before_everybody_has_entered() {
     use barrier::Algorithm::*;
-    let alone = Machine { moves_data: false, ..Machine::node(1) };
-    let work = simulate(&alone, None, &[AfterWork { late: true, watched: false }]).microseconds;
-    for algorithm in [Central, Dissemination { radix: 2 }, Dissemination { radix: 3 }, Dissemination { radix: 8 }] {
-        for machine in machines().map(|machine| Machine { moves_data: false, ..machine }) {
-            for turn in 0..machine.ranks {
-                let (late, watched) = (turn, (turn * 5 + 3) % machine.ranks);
-                let ranks: Vec<_> =
-                    (0..machine.ranks).map(|rank| AfterWork { late: rank == late, watched: rank == watched }).collect();
-                let time = simulate(&machine, Some(&algorithm), &ranks).microseconds;
-                assert!(time >= 2. * work, "{watched} did not wait for {late}: {algorithm:?}, {machine:?}");
-            }
+    for (algorithm, boards) in
+        [(Central, false), (Dissemination { radix: 2 }, false), (Dissemination { radix: 5 }, false), (Central, true)]
+    {
+        for machine in machines() {
+            let entered = Arc::new([const { AtomicU32::new(0) }; 40]);
+            let ranks: Vec<_> = (0..machine.ranks).map(|_| Barriers(entered.clone(), machine.ranks)).collect();
+            simulate(&Machine { boards, ..machine }, Some(&algorithm), &ranks);
         }
     }
 }
@@ -166,6 +176,20 @@ fn long_data_is_handled_in_pieces() {
 }
 
 #[test]
+fn long_data_flows_through_a_board() {
+    for (crowded, in_place) in [(false, false), (true, true)] {
+        let machine = Machine { boards: true, crowded, ..Machine::node(3) };
+        let scene = Scene { words: 70_001, in_place, strided: true, root: 1, ..Scene::on(machine) };
+        scene.bcast();
+        scene.reduce();
+        scene.allreduce();
+        Scene { choice: Some(&Stages::One), ..scene.clone() }.reduce();
+        Scene { varying: true, words: 20_001, ..scene.clone() }.allgather();
+        Scene { words: 40_001, ..scene }.alltoall();
+    }
+}
+
+#[test]
 fn thousands_of_ranks_get_the_right_results() {
     let scene = Scene { words: 1, root: 1234, ..Scene::on(Machine::cluster(4096, 128)) };
     scene.allreduce();
@@ -204,11 +228,24 @@ fn rounding_is_the_same_on_every_rank_whatever_the_timing() {
 }
 
 #[test]
+fn rounding_is_the_same_with_and_without_boards() {
+    for machine in machines().filter(|machine| machine.second_side.is_none()) {
+        for words in [1, 40, 700] {
+            let [without, with] =
+                [false, true].map(|boards| sum_doubles(&Machine { boards, ..machine.clone() }, None, |_| words));
+            assert!(with == without, "{words} on {machine:?}");
+        }
+    }
+}
+
+#[test]
 fn one_wrong_count_fails_an_allreduce_on_every_rank() {
-    for algorithm in &ALLREDUCE[..5] {
+    let with_boards = [&Stages::One as _, &Stages::Two as _].map(|choice| (choice, true));
+    for (choice, boards) in ALLREDUCE[..5].iter().map(|algorithm| (algorithm as _, false)).chain(with_boards) {
         for machine in machines().filter(|machine| machine.ranks > 1 && machine.second_side.is_none()) {
-            let sums = sum_doubles(&machine, Some(algorithm), |rank| if rank == machine.ranks / 2 { 120 } else { 60 });
-            assert!(sums.iter().all(Option::is_none), "{algorithm:?}, {machine:?}");
+            let machine = Machine { boards, ..machine };
+            let sums = sum_doubles(&machine, Some(choice), |rank| if rank == machine.ranks / 2 { 31 } else { 30 });
+            assert!(sums.iter().all(Option::is_none), "{machine:?}");
         }
     }
 }
