@@ -49,7 +49,7 @@ int main(void) {
     MPI_Comm_split(MPI_COMM_WORLD, side, 0, &local);
     MPI_Intercomm_create(local, 0, MPI_COMM_WORLD, !side, 0, &both);
     MPI_Comm_rank(both, &rank), MPI_Comm_size(both, &size), MPI_Comm_remote_size(both, &remote);
-    for (int n = 1; n <= 50000; n *= 50000) {
+    for (int n = 1; n <= 40001; n += 40000) {
         int *out = ints(n * size * remote), *in = ints(n * size * remote);
         for (form = 0; form < FORMS; form++) rooted(n, out, in, 0), rooted(n, out, in, 1), everybody(n, out, in);
         free(out), free(in);
