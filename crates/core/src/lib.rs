@@ -9,6 +9,7 @@ pub mod engine;
 pub mod errhandler;
 pub mod error;
 pub mod error_codes;
+pub mod fault;
 pub mod group;
 pub mod handle;
 pub mod hardware;

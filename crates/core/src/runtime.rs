@@ -58,6 +58,7 @@ pub fn acquire(level: ThreadLevel) -> Result<&'static Job> {
             }
         }
         engine::start(job())?;
+        crate::fault::start(job())?;
         engine::start_progress_thread()?;
     }
     *users += 1;
@@ -100,7 +101,7 @@ pub fn finalize() -> Result<()> {
         buffer.detach();
     }
     // Past this, every rank has received all that it wants.
-    let met = crate::collective::run(&world.comm, &crate::collective::Barrier);
+    let met = crate::fault::last_barrier(&world.comm);
     PHASE.store(FINALIZED, Release);
     release(true);
     cleared.into_iter().chain([met]).collect()

@@ -9,6 +9,7 @@ pub mod datatype;
 pub mod dynamic;
 pub mod environment;
 pub mod errors;
+pub mod fault;
 pub mod file;
 pub mod file_access;
 pub mod group;

@@ -92,7 +92,9 @@ pub fn test(request: InOut<Option<Request>>, flag: Out<bool>, status: StatusRef)
         return flag.set(true);
     };
     let finished = active.test()?;
-    flag.set(finished.is_some())?;
+    let is_interrupted =
+        |it: &Finished| it.outcome.error.as_ref().is_some_and(|it| it.class() == Class::ProcFailedPending);
+    flag.set(finished.as_ref().is_some_and(|it| !is_interrupted(it)))?;
     finished.map_or(Ok(()), |finished| conclude(finished, status, || request.set(None)))
 }
 

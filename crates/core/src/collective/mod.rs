@@ -30,6 +30,7 @@ pub use vector::Vector;
 use wire::{EngineWire, Wire};
 
 use crate::comm::Comm;
+use crate::ids::Traffic;
 use crate::request::{Request, Runs};
 use crate::{Rank, Result, Tag, engine};
 
@@ -62,6 +63,7 @@ const BUSY: u64 = 16;
 /// Carries out an operation and waits for it.
 #[inline]
 pub fn run(comm: &Comm, operation: &impl Collective) -> Result<()> {
+    check_unharmed(comm)?;
     let (plan, tag) = (Plan::of(comm), next_tag(comm));
     let number = plan.count_blocking_call();
     if number.get() % BUSY == 0 {
@@ -99,9 +101,16 @@ pub fn prepare(comm: &Arc<Comm>, operation: impl Collective) -> Result<Request> 
 }
 
 async fn perform(comm: &Comm, tag: Tag, operation: &impl Collective) -> Result<()> {
+    check_unharmed(comm)?;
     let call = Call::new(EngineWire::of(comm, tag), Plan::of(comm));
     operation.on(call.everyone()).await;
     call.outcome()
+}
+
+/// After a failure or revocation, even an operation that would need no message fails.
+#[inline(always)]
+fn check_unharmed(comm: &Comm) -> Result<()> {
+    engine::damage::closure(comm.context().carrying(Traffic::Collective)).map_or(Ok(()), Err)
 }
 
 #[inline]

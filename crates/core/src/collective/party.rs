@@ -12,7 +12,9 @@ use super::{
 };
 use crate::comm::Comm;
 use crate::engine::Envelope;
+use crate::fault::Membership;
 use crate::group::Group;
+use crate::ids::Traffic;
 use crate::op::Reduction;
 use crate::{ContextId, Rank, Result, Tag, engine, ensure};
 
@@ -22,6 +24,8 @@ use crate::{ContextId, Rank, Result, Tag, engine, ensure};
 pub struct Party {
     members: Members,
     tag: Tag,
+    /// If the context is the party's own.
+    _membership: Option<Membership>,
 }
 
 enum Members {
@@ -50,18 +54,24 @@ impl Party {
     pub fn new(comm: &Arc<Comm>) -> Self {
         let tag = super::next_tag(comm);
         if !comm.is_inter() {
-            return Self { members: Members::Comm(comm.clone()), tag };
+            return Self { members: Members::Comm(comm.clone()), tag, _membership: None };
         }
         let (group, rank) = (comm.group().clone(), comm.rank());
         let plan = Plan::of_group(&group, rank, None);
-        Self { members: Members::Group { group, rank, context: comm.context(), plan, comm: Some(comm.clone()) }, tag }
+        Self {
+            members: Members::Group { group, rank, context: comm.context(), plan, comm: Some(comm.clone()) },
+            tag,
+            _membership: None,
+        }
     }
 
     /// A group that holds this process, on a context and tag that nothing else among its members uses meanwhile.
     pub fn among(group: &Group, context: ContextId, tag: Tag) -> Self {
         let rank = group.rank_of(engine::me()).expect("a party's group holds the process that makes it");
         let plan = Plan::of_group(group, rank, None);
-        Self { members: Members::Group { group: group.clone(), rank, context, plan, comm: None }, tag }
+        let _membership =
+            (context.carrying(Traffic::Creation) == context).then(|| Membership::new(context, group, None));
+        Self { members: Members::Group { group: group.clone(), rank, context, plan, comm: None }, tag, _membership }
     }
 
     pub fn rank(&self) -> Rank {

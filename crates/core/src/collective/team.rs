@@ -260,6 +260,12 @@ impl<'a, W: Wire> Team<'a, W> {
         self.call.fault.get().is_some()
     }
 
+    /// Notes the wire's [interruption](Wire::interruption), and says whether there is one.
+    #[inline]
+    pub fn is_interrupted(self) -> bool {
+        self.wire().interruption().map(|error| self.fail(error)).is_some()
+    }
+
     /// Notes that a member has `len` bytes, or has failed, where this rank has `due`.
     #[cold]
     pub fn disagree(self, member: usize, len: Option<usize>, due: usize) {

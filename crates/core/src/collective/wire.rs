@@ -15,7 +15,7 @@ use crate::group::Group;
 use crate::ids::Traffic;
 use crate::op::Reduction;
 use crate::topology::Neighbors;
-use crate::{ContextId, PeerId, Rank, Result, Tag};
+use crate::{ContextId, Error, PeerId, Rank, Result, Tag};
 
 /// On which side of the operator an incoming vector goes: `Left` if it stands for lower ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,12 @@ pub trait Wire: Sync {
 
     /// Has ranks that wait on a board look again.
     fn wake(&self, ranks: impl Iterator<Item = Rank>);
+
+    /// Why the others may never come: one has failed, or the communicator is revoked. Transfers end by themselves then.
+    #[inline]
+    fn interruption(&self) -> Option<Error> {
+        None
+    }
 
     #[inline]
     fn copy(&self, from: &Buffer, to: &Buffer) {
@@ -145,6 +151,11 @@ impl Wire for EngineWire<'_> {
     #[inline(always)]
     fn blocking_call(&self) -> Option<NonZeroU64> {
         self.blocking_call
+    }
+
+    #[inline]
+    fn interruption(&self) -> Option<Error> {
+        engine::damage::closure(self.envelope.context)
     }
 
     fn boards(&self) -> Option<&Boards> {

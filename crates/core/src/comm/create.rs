@@ -50,6 +50,7 @@ impl Comm {
         let pending = twin.clone();
         let request = Request::spawn(self, Runs::Anywhere, async move {
             pending.context.replace(agree(&party, inter).await?);
+            pending.membership.enter(pending.context(), pending.group(), pending.remote_group());
             Ok(())
         })?;
         Ok((twin, request))

@@ -12,11 +12,13 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use self::context::Context;
+pub(crate) use self::context::issue as issue_context;
 pub(crate) use self::create::agree;
 pub use self::hints::{Hints, MEMORY_KINDS};
 use crate::attribute::Attributes;
 use crate::collective::Plan;
 use crate::errhandler::ErrhandlerCell;
+use crate::fault::Membership;
 use crate::group::{Group, Likeness};
 use crate::handle::Handle;
 use crate::ids::{ContextId, PeerId, Rank, Tag};
@@ -42,6 +44,7 @@ pub struct Comm {
     errhandler: ErrhandlerCell,
     attributes: Attributes,
     hints: Hints,
+    membership: Membership,
     name: Mutex<String>,
     send_buffer: OnceLock<Arc<SendBuffer>>,
     pub(crate) plan: OnceLock<Plan>,
@@ -68,6 +71,7 @@ impl Comm {
 
     /// A communicator on a context that its members have already agreed on.
     pub(crate) fn new(context: ContextId, rank: Rank, group: Group, remote: Option<Group>) -> Self {
+        let membership = Membership::new(context, &group, remote.as_ref());
         let (peers, local) = match remote {
             Some(remote) => (remote, Some(group)),
             None => (group, None),
@@ -83,6 +87,7 @@ impl Comm {
             errhandler: ErrhandlerCell::default(),
             attributes: Attributes::new(),
             hints: Hints::default(),
+            membership,
             plan: OnceLock::new(),
             name: Mutex::default(),
             send_buffer: OnceLock::new(),
@@ -172,6 +177,10 @@ impl Comm {
 
     pub fn attributes(&self) -> &Attributes {
         &self.attributes
+    }
+
+    pub(crate) fn membership(&self) -> &Membership {
+        &self.membership
     }
 
     pub fn hints(&self) -> &Hints {

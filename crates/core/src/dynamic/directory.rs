@@ -62,6 +62,15 @@ pub(crate) fn name_of(peer: PeerId) -> Name {
     if peer.0 < job.size() { Name { job: job.id(), rank: peer.0 } } else { directory().by_peer[&peer].name }
 }
 
+/// The process with this name, if it is known, as a group that keeps its number from going to another.
+pub(crate) fn find(name: Name) -> Option<Group> {
+    if name.job == runtime::job().id() {
+        return Some(Group::consecutive(name.rank..name.rank + 1));
+    }
+    let guest = Some(directory()).and_then(|it| Some(it.by_peer[it.by_name.get(&name)?].clone()))?;
+    Some([guest.peer].into_iter().collect())
+}
+
 /// The guest with this name, who is entered if new.
 pub(super) fn guest(name: Name) -> Arc<Guest> {
     IN_USE.store(true, Relaxed);

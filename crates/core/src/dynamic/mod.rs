@@ -9,7 +9,7 @@ pub mod port;
 mod spawn;
 mod stream;
 
-pub(crate) use directory::{Guest, Roster, guests_among, has_ended, name_of};
+pub(crate) use directory::{Guest, Name, Roster, find, guests_among, has_ended, name_of};
 pub(crate) use introduction::introduce;
 pub(crate) use spawn::meet_parents;
 pub use spawn::{forget_parent, parent, program};

@@ -166,6 +166,9 @@ impl Channel {
     /// Sends as much as can leave now. Unless that is all, gives how much.
     #[inline(always)]
     fn offer(&mut self, to: PeerId, letter: Letter, body: &Buffer) -> Option<usize> {
+        if self.damage.is_dead(to) {
+            return None;
+        }
         let mut sent = 0;
         let first = self.routes.get(to).is_none_or(|route| route.queue.is_empty());
         (!first || !self.send_body(to, letter, body, &mut sent)).then_some(sent)

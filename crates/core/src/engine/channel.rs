@@ -1,6 +1,7 @@
 //! A channel: one lock's worth of transports, queues and operations, and the step that advances them.
 
 use super::active::Listeners;
+use super::damage::Damage;
 use super::detour::{self, Detour};
 use super::links::{Links, Packet};
 use super::matching::{Posted, Unexpected};
@@ -54,6 +55,7 @@ pub struct Channel {
     /// Tests that found nothing to do, and when they last asked peers for help.
     pub(super) idle_tests: u32,
     pub(super) last_summons: Instant,
+    pub damage: Damage,
 }
 
 #[inline(always)]
@@ -99,6 +101,7 @@ impl Channel {
         Self {
             index,
             detour: None,
+            damage: Damage::default(),
             links: links.unwrap_or_else(|cause| runtime::fail(format_args!("cannot map shared memory: {cause}"))),
             routes: Routes::default(),
             operations: Operations::default(),
@@ -175,6 +178,8 @@ impl Channel {
     fn dispatch(&mut self, packet: &Packet) {
         let (from, header) = (PeerId(packet.from), &packet.header);
         match Kind::of(header) {
+            // What a dead process wrote may be found after its operations have been ended.
+            _ if self.damage.is_dead(from) => {}
             Some(kind @ (Kind::Open | Kind::OpenLong | Kind::OpenBare)) => self.on_open(packet, kind),
             Some(Kind::More) => {
                 let slot = self.routes.to(from).filling;
@@ -185,6 +190,7 @@ impl Channel {
             Some(kind @ (Kind::Throttle | Kind::Resume)) => self.routes.to(from).throttled = kind == Kind::Throttle,
             Some(Kind::Retract) => self.on_retract(from, header.token),
             Some(Kind::Retracted) => self.on_retracted(header.token),
+            Some(Kind::Revoke) => self.on_revoke(from, ContextId(header.key[0])),
             Some(Kind::Letter) => self.on_letter(packet),
             None => runtime::fail(format_args!("process {} sent a packet of the unknown kind {}", from.0, header.kind)),
         }

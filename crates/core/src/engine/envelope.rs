@@ -41,6 +41,16 @@ impl Key {
         Tag(self.0[1] as u32)
     }
 
+    pub fn context(self) -> ContextId {
+        ContextId(self.0[0])
+    }
+
+    pub fn pattern(self) -> Pattern {
+        let (source, tag) = (Some(self.source()), Some(self.tag()));
+        let (source, tag) = (source.filter(|it| it.0 != u32::MAX), tag.filter(|it| it.0 != u32::MAX));
+        Pattern { context: self.context(), source, tag }
+    }
+
     /// Which of the [`WILDCARDS`] this pattern has.
     #[inline(always)]
     pub fn kind(self) -> usize {

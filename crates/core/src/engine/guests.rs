@@ -38,6 +38,7 @@ pub(crate) fn dismiss(peer: PeerId) {
         let mut channel = lock(index);
         channel.routes.remove(peer);
         channel.links.forget(peer);
+        channel.damage.forget(peer);
     }
 }
 

@@ -40,6 +40,7 @@ pub struct Arrival {
 }
 
 pub struct Receiving {
+    pub(super) from: PeerId,
     sink: Sink,
     envelope: Key,
     size: usize,
@@ -167,7 +168,7 @@ impl Channel {
             self.finish(slot, sink.outcome(envelope, size));
         } else {
             self.operations[slot].work =
-                Work::Receiving(Receiving { sink, envelope, size, received: bytes.len(), end });
+                Work::Receiving(Receiving { from, sink, envelope, size, received: bytes.len(), end });
         }
     }
 

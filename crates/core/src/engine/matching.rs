@@ -47,6 +47,10 @@ impl Posted {
         self.queue.item(id)
     }
 
+    pub fn key(&self, id: NodeId) -> Key {
+        self.queue.key(id)
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         self.queue.keys()
     }

@@ -8,6 +8,7 @@ mod background;
 pub(crate) mod board;
 mod cancel;
 mod channel;
+pub(crate) mod damage;
 mod detour;
 mod envelope;
 pub(crate) mod guests;

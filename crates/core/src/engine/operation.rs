@@ -115,6 +115,10 @@ impl Operations {
         self.free
     }
 
+    pub fn slots(&self) -> Slot {
+        self.table.len() as Slot
+    }
+
     /// The bytes that it holds.
     pub fn footprint(&self) -> usize {
         size_of_val(&*self.table)

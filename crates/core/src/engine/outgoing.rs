@@ -5,8 +5,8 @@ use super::envelope::{Envelope, Key};
 use super::operation::{Slot, Work};
 use super::route::Queued;
 use super::wire::{self, Kind, NO_TOKEN};
-use crate::PeerId;
 use crate::status::Status;
+use crate::{ContextId, PeerId};
 use rankwire_data::Buffer;
 use rankwire_transport::{Header, Payload};
 use std::num::NonZeroU64;
@@ -32,6 +32,7 @@ pub struct Message<'a> {
 
 pub struct Sending {
     pub(super) to: PeerId,
+    pub(super) context: ContextId,
     buffer: Buffer,
     shared: Option<NonZeroU64>,
     /// The header of the next packet.
@@ -104,7 +105,17 @@ impl Channel {
         let answer = if awaited { Answer::Awaited } else { Answer::Unneeded };
         route.unmatched += u32::from(awaited);
         let sent = opened.unwrap_or(0);
-        let sending = Sending { to, buffer: buffer.clone(), shared, header, sent, end, answer, introduced: false };
+        let sending = Sending {
+            to,
+            context: message.envelope.context,
+            buffer: buffer.clone(),
+            shared,
+            header,
+            sent,
+            end,
+            answer,
+            introduced: false,
+        };
         let first = route.queue.is_empty();
         self.operations.insert(Work::Sending(sending));
         if !first || !self.send_eager_part(slot) {
@@ -175,6 +186,9 @@ impl Channel {
 
     /// Sends a packet that has no payload, after all that is queued for the peer.
     pub(super) fn send_control(&mut self, to: PeerId, header: Header) {
+        if self.damage.is_dead(to) {
+            return;
+        }
         let first = self.routes.get(to).is_none_or(|route| route.queue.is_empty());
         if !first || !self.try_control(to, &header) {
             self.enqueue(to, Queued::Control(header));

@@ -92,6 +92,13 @@ impl super::Channel {
         self.tasks += 1;
         self.ready.push(self.id(slot));
     }
+
+    /// Has a function called outside the lock when the channel is next advanced.
+    pub(super) fn run_later(&mut self, runs: Runs, work: impl FnOnce() + Send + 'static) {
+        let slot = self.operations.insert(Work::Done(Ok(()).into()));
+        self.schedule(slot, runs, Box::pin(async { Ok(work()).into() }));
+        self.forget(slot);
+    }
 }
 
 /// The task that a waker belongs to.

@@ -2,7 +2,7 @@
 
 use super::channel::{Channel, channels_in, open_channels, try_lock};
 use super::envelope::{Key, Pattern};
-use super::operation::{Slot, Watcher, Work};
+use super::operation::{Slot, Work};
 use super::outgoing::Message;
 use super::task::Runs;
 use super::{detour, process};
@@ -45,7 +45,7 @@ pub fn levels() -> impl Iterator<Item = (usize, Levels)> {
 /// How many receives wait on a context, and how many messages.
 pub fn queued_on(context: ContextId) -> (usize, usize) {
     let Some(channel) = try_lock(context.channel()) else { return (0, 0) };
-    let is_meant = |key: &Key| key.0[0] == context.0;
+    let is_meant = |key: &Key| key.context() == context;
     (channel.posted.keys().filter(is_meant).count(), channel.unexpected.keys().filter(is_meant).count())
 }
 
@@ -74,7 +74,7 @@ fn next_operation() -> u64 {
 }
 
 fn arrival(stage: Stage, operation: u64, (from, envelope, bytes): (PeerId, Key, usize)) -> Happening {
-    let (context, tag) = (ContextId(envelope.0[0]), Some(envelope.tag()));
+    let (context, tag) = (envelope.context(), Some(envelope.tag()));
     Happening { stage, operation, context, partner: Partner::Process(from), tag, bytes }
 }
 
@@ -84,15 +84,13 @@ impl Tracer {
         let waiting = tool::observe(&happening, channel.index, channel.levels());
         self.due |= waiting != 0;
         if waiting == 1 {
-            let slot = channel.operations.insert(Work::Done(Status::EMPTY.into()));
-            channel.operations[slot].watcher = Watcher::Nobody;
-            deliver_before(channel, slot);
+            channel.run_later(Runs::OnUserThread, tool::deliver);
             process::wake();
         }
     }
 
     /// Keeps a call that has nothing to wait for from completing before its callbacks have run.
-    pub(super) fn report_before(&mut self, channel: &mut Channel, slot: Slot) {
+    fn report_before(&mut self, channel: &mut Channel, slot: Slot) {
         if std::mem::take(&mut self.due) {
             deliver_before(channel, slot);
         }
@@ -147,6 +145,21 @@ impl Tracer {
         let matched = arrival(Stage::Matched, operation, opening);
         self.open.insert(slot, matched);
         self.report(channel, matched);
+    }
+
+    /// A receive has taken a message that was waiting.
+    pub(super) fn accepted(
+        &mut self,
+        channel: &mut Channel,
+        slot: Slot,
+        posted: Option<Happening>,
+        opening: (PeerId, Key, usize),
+    ) {
+        self.matched(channel, slot, posted, opening);
+        if let Work::Done(outcome) = &channel.operations[slot].work {
+            self.ended(channel, slot, outcome.status);
+            self.report_before(channel, slot);
+        }
     }
 
     pub(super) fn ended(&mut self, channel: &mut Channel, slot: Slot, status: Status) {

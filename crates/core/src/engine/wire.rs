@@ -55,6 +55,8 @@ kinds! {
     Retracted,
     /// All or part of an active message: see [`super::active`].
     Letter,
+    /// The communicator with the context `key[0]` is revoked.
+    Revoke,
 }
 
 impl Kind {

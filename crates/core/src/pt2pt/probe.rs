@@ -21,10 +21,12 @@ fn find(comm: &Comm, source: Source, tag: Option<Tag>, wait: bool, reserve: bool
     let index = pattern.context.channel();
     let look = || {
         let mut channel = engine::lock(index);
-        let (slot, status) = channel.probe(pattern, reserve.then(|| comm.handle()))?;
-        Some((Message(Some(channel.id(slot))), status))
+        match channel.probe(pattern, reserve.then(|| comm.handle())) {
+            Some((slot, status)) => Some(Ok((Message(Some(channel.id(slot))), status))),
+            None => channel.damage.against_waiting(pattern).map(Err),
+        }
     };
-    Ok(if wait { Some(Waiter::on(index).until(look)) } else { engine::poll(index, look) })
+    if wait { Some(Waiter::on(index).until(look)) } else { engine::poll(index, look) }.transpose()
 }
 
 /// The status of the message that a receive would take. Unless this is to `wait`, there may be none.

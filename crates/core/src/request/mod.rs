@@ -5,7 +5,7 @@ mod persistent;
 mod several;
 
 use crate::comm::Comm;
-use crate::engine::{self, Channel, OperationId, Slot, Waiter, Work};
+use crate::engine::{self, Channel, OperationId, Slot, Waiter, Work, damage};
 use crate::handle::{Handle, Kind};
 use crate::status::{Outcome, Status};
 use crate::{Error, Result, error};
@@ -107,6 +107,7 @@ impl Request {
             Work::Done(_) => Ok(Standing::Complete),
             Work::General(general) if general.complete => Ok(Standing::Complete),
             Work::Persistent(persistent) => persistent.active.map_or(Ok(Standing::Inactive), Err),
+            _ if channel.interruption(slot).is_some() => Ok(Standing::Complete),
             _ => Ok(Standing::Pending),
         })?;
         own.or_else(Self::standing_of_round)
@@ -128,9 +129,17 @@ impl Request {
             _ => Some(channel.operations.collect(slot)),
         })?;
         match plain {
-            Some(outcome) => Ok(outcome.map(|outcome| Finished { outcome, persists: false })),
+            Some(Some(outcome)) => Ok(Some(Finished { outcome, persists: false })),
+            Some(None) if damage::any() => self.interrupted(),
+            Some(None) => Ok(None),
             None => self.try_finish_layered(),
         }
+    }
+
+    /// A receive from any source reports a failed process, and stays.
+    #[cold]
+    fn interrupted(self) -> Result<Option<Finished>> {
+        Ok(self.with(|channel, slot| channel.interruption(slot))?.map(|outcome| Finished { outcome, persists: true }))
     }
 
     #[inline(never)]
@@ -164,8 +173,13 @@ impl Request {
     }
 
     pub fn wait(self) -> Result<Finished> {
-        self.settle()?;
-        self.try_finish()?.ok_or_else(not_a_request)
+        loop {
+            self.settle()?;
+            // Another thread may have acknowledged the failure that interrupted it.
+            if let Some(finished) = self.try_finish()? {
+                return Ok(finished);
+            }
+        }
     }
 
     /// Makes progress, and ends the request if it is then complete or inactive.
@@ -182,7 +196,7 @@ impl Request {
         if let Some(round) = self.round()? {
             return round.unwrap_or(Self::COMPLETE).outcome();
         }
-        let done = self.with(|channel, slot| channel.operations[slot].outcome())?;
+        let done = self.with(|channel, slot| channel.operations[slot].outcome().or(channel.interruption(slot)))?;
         done.map_or_else(|| self.query_general(), Ok)
     }
 

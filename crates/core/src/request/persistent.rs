@@ -76,8 +76,8 @@ impl Request {
 
     pub(super) fn try_finish_round(self, round: Option<Request>) -> Result<Option<Finished>> {
         let Some(round) = round else { return Ok(Some(Finished { outcome: Status::EMPTY.into(), persists: true })) };
-        let Some(Finished { outcome, .. }) = round.try_finish()? else { return Ok(None) };
-        self.with_persistent(|it| it.active = None)?;
+        let Some(Finished { outcome, persists }) = round.try_finish()? else { return Ok(None) };
+        self.with_persistent(|it| it.active.take_if(|_| !persists))?;
         Ok(Some(Finished { outcome, persists: true }))
     }
 }

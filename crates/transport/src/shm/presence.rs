@@ -81,6 +81,12 @@ impl Presence {
         }
     }
 
+    /// Wakes this very process after a peer's death, which may have come between its summons and the system call.
+    pub fn rouse(&self) {
+        futex::wake_all(&self.summons.0);
+        self.wake();
+    }
+
     pub fn is_summoned(&self) -> bool {
         self.summons.0.load(SeqCst) != 0
     }

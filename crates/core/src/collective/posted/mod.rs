@@ -79,6 +79,9 @@ impl<'a, W: Wire> Round<'a, W> {
     async fn post(&self, total: usize, len: usize, fill: impl FnOnce(Span)) {
         let room = self.board.room(self.step, len);
         self.until(|| self.board.is_free(room)).await;
+        if self.team.has_failed() && self.team.is_interrupted() {
+            return;
+        }
         // SAFETY: the room is free and this long, and the board outlives the call.
         fill(unsafe { Span::new(room.start, len) });
         self.board.publish(self.step, if self.team.has_failed() { FAILED } else { total as u64 });
@@ -130,13 +133,13 @@ impl<'a, W: Wire> Round<'a, W> {
 
     #[inline(always)]
     fn until<F: FnMut() -> bool + Unpin>(&self, is_over: F) -> Until<'a, W, F> {
-        Until { wire: self.team.wire(), board: self.board, is_over, dozing: false }
+        Until { team: self.team, board: self.board, is_over, dozing: false }
     }
 }
 
 /// Lingers, and then leaves the waiting to the engine, which advances messages and in the end sleeps.
 struct Until<'a, W, F> {
-    wire: &'a W,
+    team: Team<'a, W>,
     board: &'a Board,
     is_over: F,
     dozing: bool,
@@ -147,8 +150,8 @@ impl<W: Wire, F: FnMut() -> bool + Unpin> Future for Until<'_, W, F> {
 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
-        let Self { wire, board, is_over, dozing } = &mut *self;
-        if is_over() || !*dozing && wire.linger(is_over) {
+        let Self { team, board, is_over, dozing } = &mut *self;
+        if is_over() || !*dozing && team.wire().linger(is_over) || team.is_interrupted() {
             return Poll::Ready(());
         }
         if !std::mem::replace(dozing, true) {
