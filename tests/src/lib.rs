@@ -1,10 +1,13 @@
 //! Compiles and runs programs with an installed Rankwire, as a user would.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs};
+
+use rankwire_generator::Flavor;
 
 /// A file of this package.
 pub fn source(name: &str) -> PathBuf {
@@ -27,6 +30,21 @@ pub fn prefix() -> &'static Path {
         }
     });
     &PREFIX
+}
+
+pub fn library(flavor: Flavor) -> PathBuf {
+    prefix().join(flavor.directory()).join(flavor.soname())
+}
+
+/// The symbols that a library defines, with the sizes of those that are data.
+pub fn exports(library: &Path) -> BTreeMap<String, Option<u64>> {
+    let listing = succeed(Command::new("nm").args(["--dynamic", "--defined-only", "--portability", "--radix=d"]).arg(library));
+    let parse = |line: &str| {
+        let fields: Vec<_> = line.split_whitespace().collect();
+        let size = fields.get(3).filter(|_| !matches!(fields[1], "T" | "W")).and_then(|size| size.parse().ok());
+        (fields[0].to_owned(), size)
+    };
+    listing.lines().map(parse).collect()
 }
 
 /// Another MPI, under `RANKWIRE_TEST_PEERS` or else `target/peers`.

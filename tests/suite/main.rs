@@ -1,4 +1,7 @@
 //! Tests of an installed Rankwire. `docs/testing.md` says how to run and add them.
 
 mod debugger;
+#[cfg(feature = "peers")]
+mod drop_in;
+mod installation;
 mod programs;

@@ -23,6 +23,15 @@ impl Flavor {
         }
     }
 
+    /// Where its library is installed.
+    pub fn directory(self) -> &'static str {
+        match self {
+            Self::Standard => "lib",
+            Self::Mpich => "lib/rankwire/mpich",
+            Self::OpenMpi => "lib/rankwire/openmpi",
+        }
+    }
+
     pub fn soname(self) -> &'static str {
         match self {
             Self::Standard => "libmpi_abi.so.1",

@@ -53,18 +53,12 @@ impl Options {
     }
 }
 
-/// The directory of an ABI's library, and the other names by which programs ask for that library or its companions.
-fn placement(abi: Flavor) -> (&'static str, &'static [&'static str]) {
+/// The other names by which programs ask for an ABI's library or its companions.
+fn other_names(abi: Flavor) -> &'static [&'static str] {
     match abi {
-        Flavor::Standard => ("lib", &["libmpi_abi.so"]),
-        Flavor::Mpich => (
-            "lib/rankwire/mpich",
-            &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"],
-        ),
-        Flavor::OpenMpi => (
-            "lib/rankwire/openmpi",
-            &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"],
-        ),
+        Flavor::Standard => &["libmpi_abi.so"],
+        Flavor::Mpich => &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"],
+        Flavor::OpenMpi => &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"],
     }
 }
 
@@ -90,9 +84,9 @@ pub fn install(options: &Options) -> Result {
         tree.link(&format!("bin/{command}"), "rankwire")?;
     }
     for &abi in &options.abis {
-        let (directory, other_names) = placement(abi);
+        let directory = abi.directory();
         tree.copy(&format!("{directory}/{}", abi.soname()), &built.join(format!("librankwire_lib_{}.so", abi.name())))?;
-        for name in other_names {
+        for name in other_names(abi) {
             tree.link(&format!("{directory}/{name}"), abi.soname())?;
         }
     }
