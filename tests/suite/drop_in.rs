@@ -63,8 +63,9 @@ fn our_header_has_all_that_mpichs_standard_header_has() {
     let ours = fs::read_to_string(prefix().join("include/mpi.h")).expect("our header");
     let words = |text: &'_ str| -> Vec<String> { text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect() };
     let (ours, mut missing) = (words(&ours), words(&theirs));
-    // The latter two start the names of its private tags and macros.
-    missing.retain(|word| word.starts_with("MPI_") && !word.starts_with("MPI_ABI_") && !word.ends_with("_t") && !ours.contains(word));
+    // Its private tags and macros, and a word in a comment.
+    missing.retain(|word| !word.starts_with("MPI_ABI_") && !word.ends_with("_t") && word != "MPI_T");
+    missing.retain(|word| word.starts_with("MPI_") && !ours.contains(word));
     assert!(missing.is_empty(), "{missing:?}");
 
     // A compiler accepts a second declaration only if it agrees. MPICH's partitioned calls predate an erratum.

@@ -61,6 +61,9 @@ fn called_in(directory: &Path, objects: &Path, called: &mut BTreeSet<String>) {
 fn every_function_is_called_by_a_test_program() {
     let mut called = BTreeSet::new();
     called_in(&source("programs"), &scratch("coverage"), &mut called);
+    // Each program is also run with these twins in place of the plain calls.
+    let twinned = procedures::all().filter(|p| p.twin_takes_the_same_arguments() && called.contains(&p.full_name()));
+    called.extend(twinned.map(|procedure| procedure.full_name() + "_c").collect::<Vec<_>>());
     let names = procedures::all().flat_map(|procedure| procedure.c_names(Flavor::Standard));
     let untested: Vec<_> = names.map(|name| name.0).filter(|name| !called.contains(name)).collect();
     assert!(untested.is_empty(), "no program calls these {}: {}", untested.len(), untested.join(" "));
@@ -81,9 +84,9 @@ fn a_profiling_tool_sees_the_programs_calls_and_no_others() {
     let preloaded = compile(&counter, &directory, &["-shared", "-fPIC"]);
     let plain = compile(&program, &directory, &[]);
     let preload = format!("LD_PRELOAD={}", preloaded.display());
-    assert!(succeed(tool("mpirun").args(["-n", "2", "-x", &preload]).arg(plain)).contains("1 barriers\n"));
+    assert!(succeed(tool("mpirun").args(["-n", "2", "-x", &preload]).arg(plain)).contains("2 barriers\n"));
     let linked = compile(&program, &directory, &[&counter.to_string_lossy()]);
-    assert!(succeed(tool("mpirun").args(["-n", "2"]).arg(linked)).contains("1 barriers\n"));
+    assert!(succeed(tool("mpirun").args(["-n", "2"]).arg(linked)).contains("2 barriers\n"));
 }
 
 #[test]

@@ -1,7 +1,10 @@
 //! Runs each program under `programs/` as the comments at its top say.
 
 use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
 
+use rankwire_generator::procedures;
 use rankwire_tests::{compile, output, report, scratch, source, tool};
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
@@ -23,16 +26,35 @@ fn or<'a>(values: Vec<&'a str>, default: &'a str) -> Vec<&'a str> {
 fn check(program: &str) {
     let (path, directory) = (source(program), scratch(program));
     let text = fs::read_to_string(&path).expect("a readable program");
-    let executable = compile(&path, &directory, &words(&directives(&text, "compile")));
-    let failures = directives(&text, "fails");
-    for flags in or(directives(&text, "mpirun"), "") {
-        for ranks in or(words(&directives(&text, "ranks")), "2") {
-            let mut job = tool("mpirun");
-            job.current_dir(&directory).args(flags.split_whitespace()).args(["-n", ranks]).arg(&executable);
-            let ended = output(&mut job);
-            let errors = String::from_utf8_lossy(&ended.stderr);
-            let as_expected = ended.status.success() == failures.is_empty() && ended.status.code() != Some(124);
-            assert!(as_expected && failures.iter().all(|text| errors.contains(text)), "{}", report(&job, &ended));
-        }
+    let (compile_flags, failures) = (words(&directives(&text, "compile")), directives(&text, "fails"));
+    let run = |executable: &Path, (flags, ranks): (&str, &str)| {
+        let mut job = tool("mpirun");
+        job.current_dir(&directory).args(flags.split_whitespace()).args(["-n", ranks]).arg(executable);
+        let ended = output(&mut job);
+        let errors = String::from_utf8_lossy(&ended.stderr);
+        let as_expected = ended.status.success() == failures.is_empty() && ended.status.code() != Some(124);
+        assert!(as_expected && failures.iter().all(|text| errors.contains(text)), "{}", report(&job, &ended));
+    };
+    let counts = or(words(&directives(&text, "ranks")), "2");
+    let variants = or(directives(&text, "mpirun"), "");
+    let executable = compile(&path, &directory, &compile_flags);
+    for flags in &variants {
+        counts.iter().for_each(|ranks| run(&executable, (flags, ranks)));
     }
+    if program.ends_with(".c") && failures.is_empty() {
+        let flags = [&compile_flags[..], &large_count_flags()].concat();
+        run(&compile(&path, &directory, &flags), (variants[0], counts[counts.len().min(2) - 1]));
+    }
+}
+
+/// Makes a C program call the `_c` twin of each procedure that differs from it only in numbers passed by value.
+fn large_count_flags() -> [&'static str; 2] {
+    static HEADER: LazyLock<String> = LazyLock::new(|| {
+        let names = procedures::all().filter(|procedure| procedure.twin_takes_the_same_arguments()).map(|p| p.full_name());
+        let macros: String = names.map(|name| format!("#define {name}(...) {name}_c(__VA_ARGS__)\n")).collect();
+        let path = scratch("large-counts").join("large.h");
+        fs::write(&path, format!("#define _GNU_SOURCE\n#include <mpi.h>\n{macros}")).expect("a writable directory");
+        path.display().to_string()
+    });
+    ["-include", &HEADER]
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::Flavor;
-use crate::kinds::{Form, Kind};
+use crate::kinds::{Form, Kind, Width};
 
 pub struct Procedure {
     /// Without the prefix.
@@ -83,6 +83,12 @@ impl Procedure {
             Form::Function => named(parameter.kind.name).has_twin(),
             _ => parameter.kind.c[0] != parameter.kind.c[1],
         })
+    }
+
+    /// Whether any call can be made a call of the `_c` twin, to the same effect. A datatype remembers which made it.
+    pub fn twin_takes_the_same_arguments(&self) -> bool {
+        let is_same = |p: &Parameter| p.kind.form != Form::Function && (p.kind.width != Width::Count || p.is_by_value());
+        self.has_twin() && !self.name.starts_with("Type_") && self.parameters.iter().all(is_same)
     }
 
     pub fn full_name(&self) -> String {

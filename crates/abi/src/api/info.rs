@@ -3,8 +3,6 @@
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
-use rankwire_core::runtime;
-
 use crate::prelude::*;
 
 impl Object for Info {
@@ -12,8 +10,7 @@ impl Object for Info {
 
     fn predefined(handle: Handle) -> Result<Option<&'static Arc<Self>>> {
         static ENVIRONMENT: LazyLock<Arc<Info>> = LazyLock::new(|| environment(std::env::args_os().collect()));
-        // It may first have been asked for before there was a job.
-        Ok((handle == handles::INFO_ENV).then(|| &*ENVIRONMENT).inspect(|info| describe_job(info)))
+        Ok((handle == handles::INFO_ENV).then(|| &*ENVIRONMENT))
     }
 
     /// No call gives `MPI_INFO_ENV` back.
@@ -35,16 +32,13 @@ fn environment(command: Vec<OsString>) -> Arc<Info> {
     if let Ok(directory) = std::env::current_dir() {
         info.set("wdir", directory.display());
     }
-    describe_job(&info);
+    // From the launcher, so that the answer is the same before MPI is initialised.
+    if let Some(size) = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"].into_iter().find_map(|name| std::env::var(name).ok()) {
+        info.set("maxprocs", size);
+    }
     info.set("host", rankwire_os::host::name());
     info.set("arch", std::env::consts::ARCH);
     Arc::new(info)
-}
-
-fn describe_job(info: &Info) {
-    if runtime::require_running().is_ok() {
-        info.set("maxprocs", runtime::job().size());
-    }
 }
 
 fn check_key(key: &str) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Writes `mpif.h` and the sources of the modules, which `mpifort` compiles for the user's compiler.
 
 use super::interfaces::{self, Style};
-use super::support::{OLD_CALLBACKS, predefined_callbacks};
+use super::support::{OLD_CALLBACKS, predefined_callbacks, sized_types};
 use crate::Flavor;
 use crate::constants::{self, domains};
 use crate::kinds::HANDLES;
@@ -132,16 +132,13 @@ fn base() -> String {
             emit!(procedures, "    {name} = left%MPI_VAL {operator} right%MPI_VAL\n  end function");
         }
     }
-    let kinds =
-        [("integer", "1 2 4 8"), ("logical", "1 2 4 8"), ("real", "4 8"), ("complex", "4 8"), ("character", "1")];
-    for (base, kind) in kinds.into_iter().flat_map(|(base, kinds)| kinds.split(' ').map(move |kind| (base, kind))) {
-        let (name, length) = (format!("size_of_{base}{kind}"), if base == "character" { ", len=*" } else { "" });
-        emit!(types, "  private :: {name}\n  interface MPI_Sizeof\n    module procedure {name}\n  end interface");
-        emit!(procedures, "  subroutine {name}(x, size, ierror)\n    {base}(kind={kind}{length}) :: x(..)");
-        emit!(procedures, "    integer, intent(out) :: size\n    integer, optional, intent(out) :: ierror");
-        emit!(procedures, "    size = kind(x){}", if base == "complex" { " * 2" } else { "" });
-        emit!(procedures, "    if (present(ierror)) ierror = MPI_SUCCESS\n  end subroutine");
+    emit!(types, "  interface MPI_Sizeof");
+    for (name, declaration, _) in sized_types() {
+        emit!(types, "    subroutine {name}(x, size, ierror)\n      {declaration} :: x(..)");
+        emit!(types, "      integer, intent(out) :: size\n      integer, optional, intent(out) :: ierror");
+        emit!(types, "    end subroutine");
     }
+    emit!(types, "  end interface");
     include_str!("../../templates/mpi_base.f90")
         .replace("@CONSTANTS@\n", &integers())
         .replace("@TYPES@\n", &types)

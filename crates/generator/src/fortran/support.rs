@@ -26,6 +26,16 @@ pub fn predefined_callbacks() -> Vec<(String, String, &'static str)> {
 pub const OLD_CALLBACKS: [(&str, &str); 3] =
     [("MPI_DUP_FN", "dup::<i32>"), ("MPI_NULL_COPY_FN", "null_copy"), ("MPI_NULL_DELETE_FN", "null_delete")];
 
+/// The specific procedures of our `MPI_Sizeof`: their names, the types that they take, and the sizes of those.
+pub fn sized_types() -> Vec<(String, String, u32)> {
+    let mut types = vec![("mpi_sizeof_character".to_owned(), "character(len=*)".to_owned(), 1)];
+    for (base, kinds) in [("integer", &[1, 2, 4, 8][..]), ("logical", &[1, 2, 4, 8]), ("real", &[4, 8]), ("complex", &[4, 8])] {
+        let parts = if base == "complex" { 2 } else { 1 };
+        types.extend(kinds.iter().map(|kind| (format!("mpi_sizeof_{base}{kind}"), format!("{base}({kind})"), kind * parts)));
+    }
+    types
+}
+
 fn export(function: &str, names: impl IntoIterator<Item = String>) -> String {
     format!("export!(fortran::support::{function}: {});\n", names.into_iter().collect::<Vec<_>>().join(" "))
 }
@@ -49,7 +59,10 @@ pub fn generate(flavor: Flavor) -> String {
     };
     out += &export("nothing", [large.to_owned()]);
     match flavor {
-        Flavor::Standard => out,
+        Flavor::Standard => {
+            let size_of = |(name, _, bytes)| export(&format!("size_of::<{bytes}>"), [format!("{name}_")]);
+            out + &sized_types().into_iter().map(size_of).collect::<String>()
+        }
         Flavor::Mpich => out + &mpich() + &handle_variables(flavor, &["__mpi_f08_compile_constants_MOD_"]),
         Flavor::OpenMpi => out + &open_mpi() + &handle_variables(flavor, &["__mpi_f08_types_MOD_", "ompi_f08_"]),
     }
