@@ -38,7 +38,8 @@ pub fn library(flavor: Flavor) -> PathBuf {
 
 /// The symbols that a library defines, with the sizes of those that are data.
 pub fn exports(library: &Path) -> BTreeMap<String, Option<u64>> {
-    let listing = succeed(Command::new("nm").args(["--dynamic", "--defined-only", "--portability", "--radix=d"]).arg(library));
+    let listing =
+        succeed(Command::new("nm").args(["--dynamic", "--defined-only", "--portability", "--radix=d"]).arg(library));
     let parse = |line: &str| {
         let fields: Vec<_> = line.split_whitespace().collect();
         let size = fields.get(3).filter(|_| !matches!(fields[1], "T" | "W")).and_then(|size| size.parse().ok());

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rankwire_generator::{Flavor, constants};
-use rankwire_tests::{compile, compile_with, exports, library, limited, output, peer, prefix, scratch, source, succeed, tool};
+use rankwire_tests::{
+    compile, compile_with, exports, library, limited, output, peer, prefix, scratch, source, succeed, tool,
+};
 
 /// A real implementation's compiler wrapper. Those of conda-forge put an `RPATH` into the program.
 fn wrapper(flavor: Flavor, fortran: bool) -> Command {
@@ -22,12 +24,19 @@ fn built_by(flavor: Flavor, program: &str, directory: &Path) -> PathBuf {
     let directory = directory.join(flavor.name());
     fs::create_dir_all(&directory).expect("a writable directory");
     let is_fortran = !program.ends_with(".c");
-    compile_with(wrapper(flavor, is_fortran), &source(program), &directory, if is_fortran { &["-fallow-argument-mismatch"] } else { &[] })
+    compile_with(
+        wrapper(flavor, is_fortran),
+        &source(program),
+        &directory,
+        if is_fortran { &["-fallow-argument-mismatch"] } else { &[] },
+    )
 }
 
 /// Compiles a check of each constant in a column of our table.
 fn check_constants(flavor: Flavor, compiler: Command, directory: &Path) {
-    let mut program = String::from("#include \"check.h\"\n#define SAME(name, value) if ((long)(name) != (value)) wrong = puts(#name);\n");
+    let mut program = String::from(
+        "#include \"check.h\"\n#define SAME(name, value) if ((long)(name) != (value)) wrong = puts(#name);\n",
+    );
     program += "int main(void) {\n    int wrong = 0;\n";
     for domain in constants::domains() {
         for constant in domain.constants.iter().filter(|constant| !constant.name.starts_with("MPIX_")) {
@@ -61,7 +70,9 @@ fn constants_equal_those_of_the_real_headers() {
 fn our_header_has_all_that_mpichs_standard_header_has() {
     let theirs = fs::read_to_string(peer("mpich").join("include/mpi_abi.h")).expect("MPICH's header");
     let ours = fs::read_to_string(prefix().join("include/mpi.h")).expect("our header");
-    let words = |text: &'_ str| -> Vec<String> { text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect() };
+    let words = |text: &'_ str| -> Vec<String> {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect()
+    };
     let (ours, mut missing) = (words(&ours), words(&theirs));
     // Its private tags and macros, and a word in a comment.
     missing.retain(|word| !word.starts_with("MPI_ABI_") && !word.ends_with("_t") && word != "MPI_T");
@@ -69,9 +80,12 @@ fn our_header_has_all_that_mpichs_standard_header_has() {
     assert!(missing.is_empty(), "{missing:?}");
 
     // A compiler accepts a second declaration only if it agrees. MPICH's partitioned calls predate an erratum.
-    let prototypes = theirs.lines().filter(|line| line.starts_with("int MPI_") && !line.contains("Psend_init") && !line.contains("Precv_init"));
+    let prototypes = theirs
+        .lines()
+        .filter(|line| line.starts_with("int MPI_") && !line.contains("Psend_init") && !line.contains("Precv_init"));
     let path = scratch("prototypes").join("both.c");
-    fs::write(&path, ["#include <mpi.h>"].into_iter().chain(prototypes).collect::<Vec<_>>().join("\n")).expect("a writable directory");
+    fs::write(&path, ["#include <mpi.h>"].into_iter().chain(prototypes).collect::<Vec<_>>().join("\n"))
+        .expect("a writable directory");
     succeed(tool("mpicc").arg("-fsyntax-only").arg(path));
 }
 
@@ -85,7 +99,8 @@ fn symbols_and_sizes_match_the_real_libraries() {
             let is_object_of_the_header = size.is_some() && header.contains(&format!(" {name};"));
             let is_procedure = size.is_none() && (name.starts_with("MPI_") || name.starts_with("mpi_"));
             // Open MPI's further spellings serve only its own libraries.
-            let is_public = is_object_of_the_header || (is_procedure && !name.ends_with("_f") && !name.ends_with("_f08"));
+            let is_public =
+                is_object_of_the_header || (is_procedure && !name.ends_with("_f") && !name.ends_with("_f08"));
             if ours.get(&name).map_or(is_public, |own| *own != size) {
                 wrong.push(name);
             }
@@ -124,7 +139,11 @@ fn redirection_can_be_turned_off_and_on() {
 fn attributes_and_errors_work_through_the_other_abis() {
     let directory = scratch("foreign-c");
     for flavor in [Flavor::Mpich, Flavor::OpenMpi] {
-        succeed(tool("mpirun").args(["-n", "1"]).arg(built_by(flavor, "programs/environment/attributes.c", &directory)));
+        succeed(tool("mpirun").args(["-n", "1"]).arg(built_by(
+            flavor,
+            "programs/environment/attributes.c",
+            &directory,
+        )));
     }
 }
 

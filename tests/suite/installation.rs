@@ -103,7 +103,8 @@ fn the_tree_works_where_it_is_moved() {
 #[test]
 fn pkg_config_gives_working_flags() {
     let mut query = Command::new("pkg-config");
-    let flags = succeed(query.env("PKG_CONFIG_PATH", prefix().join("lib/pkgconfig")).args(["--cflags", "--libs", "mpi"]));
+    let flags =
+        succeed(query.env("PKG_CONFIG_PATH", prefix().join("lib/pkgconfig")).args(["--cflags", "--libs", "mpi"]));
     let flags: Vec<_> = flags.split_whitespace().collect();
     let program = compile_with(limited("cc"), &source("fixtures/portable.c"), &scratch("pkg-config"), &flags);
     assert!(succeed(&mut limited(program)).contains("Rankwire"));

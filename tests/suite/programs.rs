@@ -50,7 +50,8 @@ fn check(program: &str) {
 /// Makes a C program call the `_c` twin of each procedure that differs from it only in numbers passed by value.
 fn large_count_flags() -> [&'static str; 2] {
     static HEADER: LazyLock<String> = LazyLock::new(|| {
-        let names = procedures::all().filter(|procedure| procedure.twin_takes_the_same_arguments()).map(|p| p.full_name());
+        let names =
+            procedures::all().filter(|procedure| procedure.twin_takes_the_same_arguments()).map(|p| p.full_name());
         let macros: String = names.map(|name| format!("#define {name}(...) {name}_c(__VA_ARGS__)\n")).collect();
         let path = scratch("large-counts").join("large.h");
         fs::write(&path, format!("#define _GNU_SOURCE\n#include <mpi.h>\n{macros}")).expect("a writable directory");

@@ -87,7 +87,8 @@ impl Procedure {
 
     /// Whether any call can be made a call of the `_c` twin, to the same effect. A datatype remembers which made it.
     pub fn twin_takes_the_same_arguments(&self) -> bool {
-        let is_same = |p: &Parameter| p.kind.form != Form::Function && (p.kind.width != Width::Count || p.is_by_value());
+        let is_same =
+            |p: &Parameter| p.kind.form != Form::Function && (p.kind.width != Width::Count || p.is_by_value());
         self.has_twin() && !self.name.starts_with("Type_") && self.parameters.iter().all(is_same)
     }
 

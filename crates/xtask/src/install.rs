@@ -57,8 +57,12 @@ impl Options {
 fn other_names(abi: Flavor) -> &'static [&'static str] {
     match abi {
         Flavor::Standard => &["libmpi_abi.so"],
-        Flavor::Mpich => &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"],
-        Flavor::OpenMpi => &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"],
+        Flavor::Mpich => {
+            &["libmpich.so.12", "libmpifort.so.12", "libmpichfort.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"]
+        }
+        Flavor::OpenMpi => {
+            &["libmpi_mpifh.so.40", "libmpi_usempi_ignore_tkr.so.40", "libmpi_usempif08.so.40", "libmpi_cxx.so.40"]
+        }
     }
 }
 

@@ -6,7 +6,8 @@
       integer rank, total, info, length, type, ierror
       integer status(MPI_STATUS_SIZE), requests(2), which
       integer(MPI_ADDRESS_KIND) address(1)
-      integer, volatile :: number
+      integer number
+      common /shared/ number
       double precision x
       character*12 value
       logical found

@@ -29,9 +29,13 @@ pub const OLD_CALLBACKS: [(&str, &str); 3] =
 /// The specific procedures of our `MPI_Sizeof`: their names, the types that they take, and the sizes of those.
 pub fn sized_types() -> Vec<(String, String, u32)> {
     let mut types = vec![("mpi_sizeof_character".to_owned(), "character(len=*)".to_owned(), 1)];
-    for (base, kinds) in [("integer", &[1, 2, 4, 8][..]), ("logical", &[1, 2, 4, 8]), ("real", &[4, 8]), ("complex", &[4, 8])] {
+    for (base, kinds) in
+        [("integer", &[1, 2, 4, 8][..]), ("logical", &[1, 2, 4, 8]), ("real", &[4, 8]), ("complex", &[4, 8])]
+    {
         let parts = if base == "complex" { 2 } else { 1 };
-        types.extend(kinds.iter().map(|kind| (format!("mpi_sizeof_{base}{kind}"), format!("{base}({kind})"), kind * parts)));
+        types.extend(
+            kinds.iter().map(|kind| (format!("mpi_sizeof_{base}{kind}"), format!("{base}({kind})"), kind * parts)),
+        );
     }
     types
 }
