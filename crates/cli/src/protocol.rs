@@ -252,3 +252,70 @@ pub enum MemoryBinding {
     Local,
     Interleave,
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+    use rankwire_job::control::{Greeting, Hello, Request};
+    use rankwire_job::frame;
+    use rankwire_job::network::Contact;
+
+    use super::*;
+
+    fn samples() -> [Vec<u8>; 3] {
+        let program =
+            Program { words: vec!["a".into()], variables: vec![("b".into(), "c".into())], ..Program::default() };
+        let plan = JobPlan {
+            job: 0,
+            id: 1,
+            secret: Secret([2; 32]),
+            size: 4,
+            universe_size: 4,
+            nodes: NodeMap::new(&[0, 0, 1, 2]),
+            programs: vec![program],
+            merge_streams: false,
+            memory: MemoryBinding::Local,
+        };
+        let key = Key { owner: RankId { job: 0, rank: 3 }, round: 0, name: "tcp".into() };
+        [
+            frame::encode(&Down { to: None, order: Order::Prepare(plan) }),
+            frame::encode(&Up { from: 1, report: Report::Put(key, vec![5; 20]) }),
+            frame::encode(&Up { from: 1, report: Report::Ready(Hardware { cpus: vec![[1; 7]; 2], parallelism: 2 }) }),
+        ]
+    }
+
+    /// What is decoded must come from within the frame, and be a message that can be sent on.
+    fn check<T: Serialize + serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+        let (message, length) = frame::decode::<T>(bytes).ok()??;
+        assert!(length <= bytes.len() && frame::decode_whole::<T>(&frame::encode(&message)).is_ok());
+        Some(message)
+    }
+
+    fn check_all(bytes: &[u8]) {
+        if let Some(Down { order: Order::Prepare(plan), .. }) = check(bytes) {
+            let _ = [0, 1, 3, u32::MAX].map(|rank| plan.nodes.node_of(rank));
+        }
+        let _ = (check::<Up>(bytes), check::<Hello>(bytes), check::<Greeting>(bytes));
+        let _ = (check::<Request>(bytes), check::<Reply>(bytes), check::<Contact>(bytes));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 10_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn damaged_messages_are_decoded_or_refused(sample in 0..3usize, edits: [(Index, u8); 2], small: bool) {
+            let mut bytes = samples()[sample].clone();
+            for (at, byte) in edits {
+                *at.get_mut(&mut bytes) = if small { byte % 3 } else { byte };
+            }
+            check_all(&bytes);
+        }
+
+        #[test]
+        fn random_bodies_are_decoded_or_refused(body in prop::collection::vec(prop_oneof![0..12u8, any::<u8>()], 0..24)) {
+            check_all(&[&(body.len() as u32).to_le_bytes()[..], &body].concat());
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! What a rank knows of its job.
 
 use std::fmt;
+use std::num::NonZeroU32;
 
 use rankwire_os::topology::{Cpu, Level};
 use serde::{Deserialize, Serialize};
@@ -72,13 +73,13 @@ pub struct NodeMap(Vec<Stretch>);
 struct Stretch {
     first_rank: u32,
     first_node: u32,
-    nodes: u32,
-    per_node: u32,
+    nodes: NonZeroU32,
+    per_node: NonZeroU32,
 }
 
 impl Stretch {
     fn node_of(&self, rank: u32) -> u32 {
-        self.first_node + (rank - self.first_rank) / self.per_node % self.nodes
+        self.first_node.wrapping_add(rank.wrapping_sub(self.first_rank) / self.per_node % self.nodes)
     }
 }
 
@@ -90,8 +91,10 @@ impl NodeMap {
         while let rest @ &[first_node, ..] = &node_of[first_rank as usize..] {
             let per_node = rest.iter().take_while(|&&node| node == first_node).count();
             let full = |&(node, block): &(u32, &[u32])| block.iter().all(|&other| other == node);
-            let nodes = (first_node..).zip(rest.chunks(per_node)).take_while(full).count() as u32;
-            let stretch = Stretch { first_rank, first_node, nodes, per_node: per_node as u32 };
+            let nodes = (first_node..).zip(rest.chunks(per_node)).take_while(full).count();
+            let [nodes, per_node] =
+                [nodes, per_node].map(|count| NonZeroU32::new(count as u32).expect("the first rank counts"));
+            let stretch = Stretch { first_rank, first_node, nodes, per_node };
             first_rank +=
                 (first_rank..).zip(rest).take_while(|&(rank, &node)| stretch.node_of(rank) == node).count() as u32;
             stretches.push(stretch);

@@ -92,7 +92,7 @@ pub fn parse_list(list: &str, dialect: Dialect) -> Result<Vec<Mention>> {
         let mut mention = parse_host(word, if dialect == Dialect::Hydra { Slots::Turn } else { Slots::Limit })?;
         mention.excluded |= excluded;
         if mention.slots == Slots::Detect && !word.contains(":*") && !word.contains(":auto") {
-            mention.slots = Slots::Once;
+            mention.slots = if dialect == Dialect::Hydra { Slots::Turn(1) } else { Slots::Once };
         }
         Ok(mention)
     };

@@ -16,8 +16,11 @@ use std::ffi::OsString;
 use rankwire_job::control::VERSION;
 use rankwire_job::{Context, Result, settings};
 
-use self::command_line::{CommandLine, Query};
-use self::plan::Cluster;
+pub use self::command_line::CommandLine;
+use self::command_line::Query;
+#[cfg(test)]
+pub use self::display::ranges;
+pub use self::plan::Cluster;
 use crate::print;
 
 pub fn run(name: &str, arguments: &[OsString]) -> Result<u8> {

@@ -31,8 +31,9 @@ macro_rules! flags {
 const PROGRAM: &[Flag] = flags! {
     "-n np c" "N" "number of ranks; by default, one for each slot"
         |line, given| line.segment.count = Some(count(given)?);
-    "-x" "NAME[=VALUE]" "set a variable for the ranks"
-        |line, given| line.segment.environment.export(given[0])?;
+    "-x" "NAME[=VALUE]" "set a variable for the ranks; before the first program, for all programs"
+        |line, given| if line.segments.is_empty() { &mut line.environment } else { &mut line.segment.environment }
+            .export(given[0])?;
     "--wdir wd" "FOLDER" "start the ranks there"
         |line, given| line.segment.folder = Some(given[0].into());
     "--path" "FOLDERS" "look there for the program before PATH"

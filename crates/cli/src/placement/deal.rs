@@ -21,7 +21,7 @@ struct Room {
 /// The host of each rank, and whether the ranks are to be numbered in this very order, as Hydra does.
 pub fn deal(demand: &Demand, machines: &[Machine], request: &Request) -> Result<(Vec<usize>, bool)> {
     let policy = request.policy;
-    let is_turn = |slots| matches!(slots, Slots::Turn(_) | Slots::Once);
+    let is_turn = |slots| matches!(slots, Slots::Turn(_));
     let wraps = policy.mapping.is_none()
         && (policy.per_turn.is_some() || demand.offers.iter().all(|offer| is_turn(offer.slots)));
     let mut rooms = Vec::new();
@@ -73,13 +73,16 @@ pub fn deal(demand: &Demand, machines: &[Machine], request: &Request) -> Result<
         );
     }
 
+    if count > free && policy.mapping == Some(Mapping::Node) {
+        // Once the slots do not suffice, Open MPI pays no heed to them.
+        rooms.iter_mut().for_each(|room| room.free += std::mem::take(&mut room.spare));
+    }
     let mut hosts = Vec::with_capacity(count);
     go_round(rooms.iter().map(|room| (room.host, room.turn, room.free)).collect(), count, &mut hosts);
     // Open MPI spreads the excess evenly.
     let excess = |room: &Room| (room.host, if wraps { room.turn } else { 1 }, room.spare);
     go_round(rooms.iter().map(excess).collect(), count, &mut hosts);
-    let repeats = demand.offers.iter().any(|offer| offer.slots != Slots::Once) || policy.per_turn.is_some();
-    Ok((hosts, wraps && repeats && policy.mapped_level().is_none()))
+    Ok((hosts, wraps && policy.mapped_level().is_none()))
 }
 
 /// Gives each host its turn, up to its room, until `dealt` has `count` ranks or no host has room.

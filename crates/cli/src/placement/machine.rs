@@ -168,6 +168,9 @@ impl Machine {
                 self.cpus.len()
             );
         }
+        if self.objects.len() == 1 && self.cpus_per_rank > 1 {
+            self.avoid_straddling();
+        }
         self.rule = match (&policy.binding, policy.mapped_level()) {
             (Some(Binding::None), _) if policy.cpu_list.is_none() => Rule::Unbound,
             (Some(Binding::Lists(lists)), _) => {
@@ -188,6 +191,16 @@ impl Machine {
             _ => Rule::Unbound,
         };
         Ok(())
+    }
+
+    /// Skips the CPUs at the end of each package that are too few for a rank, if all ranks fit even so.
+    fn avoid_straddling(&mut self) {
+        let package = |cpu: &Range<usize>| self.threads[cpu.start][Level::Package as usize];
+        let packages = self.cpus.chunk_by(|one, other| package(one) == package(other));
+        let kept: Vec<_> = packages.flat_map(|cpus| cpus.chunks_exact(self.cpus_per_rank)).flatten().cloned().collect();
+        if kept.len() >= self.seated as usize * self.cpus_per_rank {
+            self.cpus[..kept.len()].clone_from_slice(&kept);
+        }
     }
 
     pub fn binding(&self, seat: u32, local: u32) -> Option<Vec<Cpu>> {
