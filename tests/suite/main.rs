@@ -4,4 +4,5 @@ mod debugger;
 #[cfg(feature = "peers")]
 mod drop_in;
 mod installation;
+mod launch;
 mod programs;

@@ -12,15 +12,18 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "\
 usage: cargo xtask install --prefix DIR [--profile release|quick|dev] [--abi standard|mpich|openmpi]...
        cargo xtask test [ARGUMENTS OF cargo test]
+       cargo xtask cluster [--hosts N] [--ipv6-only] [--slurm] [-- COMMAND...]
 
 install  builds Rankwire and writes a tree that can be moved; by default in release mode, with all ABIs
-test     installs a quick build under target/ and runs all tests against it";
+test     installs a quick build under target/ and runs all tests against it
+cluster  makes hosts out of network namespaces, runs a command or a shell on the first, and removes them (as root)";
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);
     let result = match arguments.next().as_deref() {
         Some("install") => install::Options::parse(arguments).and_then(|options| install::install(&options)),
         Some("test") => test(arguments),
+        Some("cluster") => run(Command::new(workspace().join("tests/cluster/run")).args(arguments)),
         Some("help" | "--help" | "-h") => {
             println!("{USAGE}");
             Ok(())

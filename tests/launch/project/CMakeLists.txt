@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.10)
+project(probe C)
+find_package(MPI 5.0 REQUIRED)
+add_executable(rank ../rank.c)
+target_include_directories(rank PRIVATE ../../programs)
+target_link_libraries(rank MPI::MPI_C)
+add_custom_target(run ALL ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:rank> VERBATIM)
