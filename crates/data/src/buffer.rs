@@ -192,13 +192,16 @@ impl Buffer {
         packed
     }
 
-    /// Overwrites the start of this stream with all of `source`.
-    #[inline]
+    /// Overwrites the start of this stream with all of `source`, which may be a later part of the same stream.
+    #[inline(always)]
     pub fn copy_from(&self, source: &Buffer) {
         self.check(0, source.len);
         // SAFETY: a contiguous buffer's bytes are valid, and this one has at least as many as the source.
         unsafe {
             match (self.as_contiguous(), source.as_contiguous()) {
+                (Some(to), Some(from)) if to.addr().abs_diff(from.addr()) >= source.len => {
+                    copy::bytes(from, to, source.len)
+                }
                 (Some(to), _) => source.pack_raw(0, to, source.len),
                 (None, Some(from)) => self.unpack_raw(0, from, source.len),
                 (None, None) => self.copy_in_stages(source),

@@ -6,7 +6,7 @@
 use super::board::{Board, Shape};
 use rankwire_os::shared::{self, Mapping};
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,13 +30,22 @@ impl Boards {
         Ok(Self { file, head, first, tally: Arc::new(()), most })
     }
 
+    pub fn file(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+
+    /// The offset of `len` bytes of the file, a multiple of the page size, that nobody else gets. The file may not reach
+    /// that far yet.
+    pub fn reserve(&self, len: u64) -> u64 {
+        // SAFETY: the page is mapped, and all processes use its first word as this atomic.
+        self.first + unsafe { self.head.start().cast::<AtomicU64>().as_ref() }.fetch_add(len, Relaxed)
+    }
+
     /// One member calls this, and tells the others the offset.
     pub fn claim(&self, members: usize) -> Option<u64> {
         let len = self.has_room().then_some(Shape::of(members).len as u64)?;
-        // SAFETY: the page is mapped, and all processes use its first word as this atomic.
-        let claimed = unsafe { self.head.start().cast::<AtomicU64>().as_ref() };
-        let offset = self.first + claimed.fetch_add(len, Relaxed);
-        shared::grow(self.file.as_fd(), offset + len).ok().map(|()| offset)
+        let offset = self.reserve(len);
+        shared::grow(self.file(), offset + len).ok().map(|()| offset)
     }
 
     /// No member may use or drop its board before all have returned from this.
