@@ -64,6 +64,12 @@ impl Buffer {
         user(&ManuallyDrop::new(unsafe { ptr::read(self) }))
     }
 
+    /// Moves the buffer field by field, for storing it from registers: see [`Buffer::aside`].
+    #[inline(always)]
+    pub fn moved(mut self) -> Self {
+        Self { layout: ManuallyDrop::new(self.layout.take()), ..self }
+    }
+
     /// # Safety
     /// Whenever this buffer or one made from it is read or written, the `len` bytes at `base` must be valid for
     /// that and not in conflicting use.

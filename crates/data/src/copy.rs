@@ -53,6 +53,18 @@ pub fn end_streaming() {
     }
 }
 
+/// Starts to fetch a cache line that is about to be written. Any address will do.
+#[inline(always)]
+pub fn prefetch_for_writing(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes nothing and never faults; processors without this one ignore it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nostack, nomem, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Copies `N` to `2 * N` bytes as two blocks that may overlap.
 #[inline(always)]
 unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {

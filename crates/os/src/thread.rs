@@ -36,3 +36,13 @@ pub fn spawn_unnoticed<T: Send + 'static>(
         thread
     }
 }
+
+/// How often the calling thread has left its CPU to another although it could have gone on.
+pub fn times_displaced() -> u64 {
+    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: the pointer is valid, and all zeros is a valid `rusage` should the call fail.
+    unsafe {
+        libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr());
+        usage.assume_init().ru_nivcsw as u64
+    }
+}

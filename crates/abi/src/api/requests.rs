@@ -154,7 +154,9 @@ impl List {
 pub fn waitall(count: usize, array_of_requests: Handles, array_of_statuses: Statuses) -> Result<()> {
     for index in 0..count {
         if !wait_if_simple(array_of_requests.get(index)?, array_of_statuses.at(index)?)? {
-            return List { handles: array_of_requests, count, action: Action::Wait }.all(index, array_of_statuses);
+            // Passing a copy keeps the original's ABI a constant in this loop.
+            let statuses = std::hint::black_box(array_of_statuses);
+            return List { handles: array_of_requests, count, action: Action::Wait }.all(index, statuses);
         }
         array_of_requests.set(index, None)?;
     }

@@ -77,23 +77,28 @@ impl Channel {
             && let Some(node) = self.unexpected.find(pattern)
         {
             let slot = self.unexpected.remove(node);
-            self.accept(slot, Sink { buffer, combine });
+            self.accept(slot, Sink { buffer: buffer.moved(), combine });
             return slot;
         }
         self.activity.listening.store(true, Relaxed);
         let node = self.posted.push(pattern, self.operations.next_slot());
-        self.operations.insert_with(|| Work::Posted(Sink { buffer, combine }, node))
+        self.operations.insert_with(|| Work::Posted(Sink { buffer: buffer.moved(), combine }, node))
     }
 
     /// The short way of a blocking receive: polls for a little while, and takes the next packet straight into the
     /// buffer if that is the whole answer. Nothing has happened if this gives `None`.
     #[inline(always)]
-    pub fn receive_directly(&mut self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Status> {
+    pub fn receive_directly(&mut self, pattern: Pattern, buffer: &Buffer, mut polls: u32) -> Option<Status> {
         if !self.posted.is_empty() || !self.unexpected.is_empty() || !self.backlog.is_empty() || self.detour.is_some() {
             return None;
         }
-        // SAFETY: the packet is released or dropped right here.
-        let packet = (0..polls).find_map(|_| unsafe { self.links.peek() })?;
+        let packet = loop {
+            // SAFETY: the packet is released or dropped right here.
+            match unsafe { self.links.peek() } {
+                Some(packet) => break packet,
+                None => polls = polls.checked_sub(1)?,
+            }
+        };
         let (header, bytes) = (packet.header, packet.payload());
         let whole = header.kind == Kind::Open as u8 && header.size == bytes.len() as u64;
         if !whole || bytes.len() > buffer.len() || !Key::from(pattern).accepts(Key(header.key)) {

@@ -10,6 +10,7 @@ mod cancel;
 mod channel;
 pub(crate) mod damage;
 mod detour;
+mod cpu;
 mod envelope;
 pub(crate) mod guests;
 mod incoming;

@@ -2,10 +2,9 @@
 
 use super::channel::{channels_in, gate, lock, open_channels};
 use super::operation::OperationId;
-use super::{background, process, task};
+use super::{background, cpu, process, task};
 use crate::status::Outcome;
 use rankwire_transport::shm::{Activity, Ticket};
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -13,8 +12,6 @@ use std::time::{Duration, Instant};
 const POLLS: u32 = 256;
 /// How often a thread that seems to have its CPU to itself offers it to others, to find out whether it still has.
 const BETWEEN_YIELDS: Duration = Duration::from_micros(30);
-/// A yield that found nobody else to run took 0.2 to 0.7 us, and one that did at least 1.5.
-const YIELD_TO_ANOTHER: Duration = Duration::from_nanos(1200);
 /// How long a thread stays awake with nothing to do. A sleep interrupts every rank's core and the wake-up takes some
 /// 50 us, which after this long is 5% at most.
 const AWAKE: Duration = Duration::from_millis(1);
@@ -22,9 +19,6 @@ const AWAKE: Duration = Duration::from_millis(1);
 const FEWEST_YIELDS: u32 = 8;
 /// A sleeper gets up at least this often to see whether a peer needs its progress thread woken.
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
-
-/// Whether the latest yield ran another thread. If so, spinning only keeps from the CPU whom we are waiting for.
-static CPU_IS_SHARED: AtomicBool = AtomicBool::new(false);
 
 /// One thread's wait. Call [`Waiter::pause`] between looks at whatever is awaited.
 pub struct Waiter {
@@ -55,7 +49,7 @@ impl Waiter {
     /// How many polls a call may spend before it sets up a wait.
     #[inline(always)]
     pub fn polls() -> u32 {
-        if CPU_IS_SHARED.load(Relaxed) { 1 } else { POLLS }
+        if cpu::is_shared() { 1 } else { POLLS }
     }
 
     #[inline(always)]
@@ -95,14 +89,14 @@ impl Waiter {
     #[cold]
     fn rest(&mut self) {
         self.idle += 1;
-        let shared = CPU_IS_SHARED.load(Relaxed);
+        let shared = cpu::is_shared();
         if self.idle < 4 && !shared {
             return;
         }
         let now = Instant::now();
         let lull = self.lull.get_or_insert_with(|| Lull {
             since: now,
-            next_yield: Duration::ZERO,
+            next_yield: BETWEEN_YIELDS / 2,
             yields: 0,
             next_summons: background::patience(),
             alarm: None,
@@ -116,7 +110,7 @@ impl Waiter {
             lull.sleep(within_reach(self.channel), waited.min(LONGEST_SLEEP));
         } else if shared || waited >= lull.next_yield {
             (lull.next_yield, lull.yields) = (waited + BETWEEN_YIELDS, lull.yields + 1);
-            offer_cpu(now);
+            cpu::offer();
         } else {
             std::hint::spin_loop();
         }
@@ -144,15 +138,6 @@ impl Drop for Waiter {
         if let Some(activity) = self.attending {
             activity.leave();
         }
-    }
-}
-
-fn offer_cpu(now: Instant) {
-    std::thread::yield_now();
-    let shared = process::crowded() || now.elapsed() >= YIELD_TO_ANOTHER;
-    // Written only on a change, as all threads read it.
-    if CPU_IS_SHARED.load(Relaxed) != shared {
-        CPU_IS_SHARED.store(shared, Relaxed);
     }
 }
 
@@ -207,7 +192,7 @@ fn idle_test(index: usize) -> bool {
     let mut channel = lock(index);
     channel.activity.leave();
     channel.idle_tests = channel.idle_tests.wrapping_add(1);
-    let now = (channel.idle_tests.is_multiple_of(16) || CPU_IS_SHARED.load(Relaxed)).then(Instant::now);
+    let now = (channel.idle_tests.is_multiple_of(16) || cpu::is_shared()).then(Instant::now);
     let summons = now.filter(|&now| now - channel.last_summons >= 4 * background::patience());
     channel.last_summons = summons.unwrap_or(channel.last_summons);
     drop(channel);
@@ -217,8 +202,8 @@ fn idle_test(index: usize) -> bool {
     if summons.is_some() {
         background::summon_peers(within_reach(index));
     }
-    if summons.is_some() || CPU_IS_SHARED.load(Relaxed) {
-        offer_cpu(Instant::now());
+    if summons.is_some() || cpu::is_shared() {
+        cpu::offer();
     }
     false
 }

@@ -37,7 +37,10 @@ impl Receive {
     pub fn run(self) -> Outcome {
         let Some(pattern) = self.pattern else { return Status::NULL.into() };
         let direct = engine::lock(pattern.context.channel()).receive_directly(pattern, &self.buffer, Waiter::polls());
-        direct.map_or_else(|| post_and_wait(pattern, self.buffer), Outcome::from)
+        match direct {
+            Some(status) => status.into(),
+            None => post_and_wait(Pattern { ..pattern }, self.buffer.moved()),
+        }
     }
 
     /// A failure is raised on `origin`.

@@ -96,6 +96,11 @@ impl Lane {
         self.ring.as_ptr().wrapping_add(line as usize)
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, line: u32) {
+        rankwire_data::copy::prefetch_for_writing(self.line(line).cast());
+    }
+
     /// Where the payload, or the reference, of the packet at `line` lies.
     #[inline(always)]
     pub fn body(&self, line: u32, note: u16) -> *mut u8 {

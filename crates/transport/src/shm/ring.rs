@@ -34,6 +34,12 @@ impl Cursor {
     }
 
     #[inline(always)]
+    fn ahead(&self, distance: u32) -> u32 {
+        let line = self.line + distance;
+        if line >= self.lines { line - self.lines } else { line }
+    }
+
+    #[inline(always)]
     fn advance(&mut self, lines: u32) {
         self.line += lines;
         if self.line >= self.lines {
@@ -73,6 +79,13 @@ impl Writer {
     #[inline(always)]
     pub fn position(&self) -> u64 {
         self.cursor.position()
+    }
+
+    /// The line that lies `distance` ahead, if it is known to be free.
+    #[inline(always)]
+    pub fn free_line_ahead(&self, distance: u32) -> Option<u32> {
+        (self.position() + u64::from(distance) < self.credit + u64::from(self.cursor.lines))
+            .then(|| self.cursor.ahead(distance))
     }
 
     /// The position before which the reader is known to have finished with everything.
