@@ -2,8 +2,8 @@
 
 pub mod biased;
 pub mod fence;
-pub mod futex;
 pub mod file;
+pub mod futex;
 pub mod host;
 pub mod library;
 pub mod lifetime;

@@ -47,6 +47,8 @@ pub struct Receiving {
     received: usize,
     /// How much the sender will send, which is less than `size` if the buffer is too short.
     end: usize,
+    /// Whether the sender has to act on our `Clear`.
+    cleared: bool,
 }
 
 impl Arrival {
@@ -172,8 +174,10 @@ impl Channel {
         if bytes.len() == end {
             self.finish(slot, sink.outcome(envelope, size));
         } else {
+            let cleared = end > eager;
+            self.routes.to(from).unanswered += u32::from(cleared);
             self.operations[slot].work =
-                Work::Receiving(Receiving { from, sink, envelope, size, received: bytes.len(), end });
+                Work::Receiving(Receiving { from, sink, envelope, size, received: bytes.len(), end, cleared });
         }
     }
 
@@ -185,6 +189,7 @@ impl Channel {
                 it.received += bytes.len();
                 if it.received == it.end {
                     let outcome = it.sink.outcome(it.envelope, it.size);
+                    self.routes.to(it.from).unanswered -= u32::from(it.cleared);
                     self.finish(slot, outcome);
                 }
             }

@@ -11,6 +11,7 @@ mod channel;
 pub(crate) mod damage;
 mod detour;
 mod cpu;
+mod detour;
 mod envelope;
 pub(crate) mod guests;
 mod incoming;

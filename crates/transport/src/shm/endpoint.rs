@@ -148,7 +148,8 @@ impl Endpoint {
         if link.chunks_held() >= pool::SHARE || !link.has_room_for_reference() {
             return None;
         }
-        let len = piece_length(&payload, link.verdict());
+        let crossing = link.reader.peek(&link.inbound).is_some();
+        let len = piece_length(&payload, link.verdict(), crossing);
         let content = payload.shared.map(|number| (number, payload.start));
         let packed = content.and_then(|it| self.pool.recall(it)).filter(|piece| piece.len as usize <= payload.size());
         let Some(piece) = packed.or_else(|| self.allocate(len)) else {
@@ -294,8 +295,15 @@ fn bytes_of(area: Area, piece: Piece) -> NonNull<[u8]> {
 }
 
 /// Short pieces let the reader start early; long ones cost less each, above all when streamed, which ends in a fence.
-fn piece_length(payload: &Payload<'_>, verdict: Verdict) -> usize {
-    let shortest = if verdict.streams() { CHUNK / 2 } else { CHUNK / 4 };
+/// A reader whose own packets are `crossing` ours is busy anyway.
+fn piece_length(payload: &Payload<'_>, verdict: Verdict, crossing: bool) -> usize {
+    let shortest = if crossing {
+        CHUNK
+    } else if verdict.streams() {
+        CHUNK / 2
+    } else {
+        CHUNK / 4
+    };
     let len = (payload.buffer.len() / 8).next_power_of_two().clamp(shortest, CHUNK);
     debug_assert!(len.is_multiple_of(GRAIN) && INLINE.is_multiple_of(GRAIN));
     len.min(payload.size())
