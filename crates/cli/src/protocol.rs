@@ -192,6 +192,8 @@ pub struct Method {
     pub program: OsString,
     pub fanout: u32,
     pub launch_timeout: Duration,
+    /// Whether to try again, within that time, when the agent cannot reach a host.
+    pub retry: bool,
     pub host_timeout: Duration,
 }
 

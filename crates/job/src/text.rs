@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{Context, Result};
 
-/// The text of a file, with `\n` for every line end. It is UTF-8, or UTF-16 with a byte-order mark.
+/// The text of a file, with `\n` for every line end and plain spaces for no-break ones. It is UTF-8, or UTF-16 with a byte-order mark.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).context(format_args!("cannot read {}", path.display()))?;
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> Result<String> {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         bytes => String::from_utf8_lossy(bytes).into_owned(),
     };
-    Ok(text.replace('\u{feff}', "").replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text.replace('\u{feff}', "").replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Calls `parse` on each line that is more than a `#` comment, and puts the file's name and the line's number in

@@ -38,6 +38,15 @@ fn the_command_line_beats_variables_and_those_beat_the_file() {
 }
 
 #[test]
+fn only_our_own_settings_file_refuses_unknown_keys() {
+    let script =
+        "export HOME=$PWD XDG_CONFIG_HOME=; mkdir -p .openmpi .config/rankwire; cp file .openmpi/mca-params.conf
+        mpirun -n 1 printenv RANKWIRE_AGENT_ARGS; cp file .config/rankwire/settings.conf; mpirun -n 1 true";
+    let script = Script::new(script).file("file", "plm_rsh_args = -o\u{a0}A=1\npml = ob1\n");
+    assert_eq!(script.ends(1, &["settings.conf:2: there is no setting \"pml\""]), "-o A=1\n");
+}
+
+#[test]
 fn programs_are_found_and_started_in_the_right_folder() {
     let script =
         "mkdir -p a/b; cp here a/b/there; mpirun -n 1 here; mpirun -n 1 --wdir a b/there; mpirun -n 1 --path a/b there";

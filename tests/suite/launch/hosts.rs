@@ -66,6 +66,12 @@ fn a_host_that_cannot_be_used_is_named() {
 }
 
 #[test]
+fn under_kubernetes_a_host_may_appear_late() {
+    let late = "#!/bin/sh\n[ -e tried ] && exec ./agent \"$@\"; touch tried; exit 255";
+    script("K_MPI_JOB_ROLE=launcher where --mca agent ./late -H a").file("late", late).prints("a\n");
+}
+
+#[test]
 fn a_remote_failure_ends_the_job_everywhere() {
     script("mpirun -H a -n 2 sleep 1000 : -H b sh -c 'echo why >&2; exit 7'").ends(7, &["why\n", "rank 2 on b"]);
 }

@@ -22,6 +22,8 @@ pub fn method(needed: bool, scheduler: Option<Scheduler>, prefix: Option<&Path>)
         program: OsString::new(),
         fanout: if settings::FLAT_LAUNCH.get() { u32::MAX } else { settings::LAUNCH_FANOUT.get().max(1) },
         launch_timeout: settings::LAUNCH_TIMEOUT.get(),
+        // Under the Kubernetes operator, workers and their names may appear after the launcher has started.
+        retry: env::var_os("K_MPI_JOB_ROLE").is_some(),
         host_timeout: settings::HOST_TIMEOUT.get(),
     };
     if !needed {
@@ -66,10 +68,11 @@ fn is_named(agent: &[String], name: &str) -> bool {
 pub fn shell_command(agent: &[String], login: &Login, program: &OsString) -> Result<Command> {
     let (name, arguments) = agent.split_first().context("no agent is set")?;
     let mut command = Command::new(name);
-    command.args(arguments);
     if is_named(agent, "ssh") {
-        // A terminal would mangle the link's bytes.
-        command.arg("-T");
+        // The link needs the standard input, and a terminal would mangle its bytes.
+        command.arg("-x").args(arguments.iter().filter(|&argument| argument != "-n")).arg("-T");
+    } else {
+        command.args(arguments);
     }
     if let Some(user) = &login.user {
         command.args(["-l", user]);

@@ -29,6 +29,10 @@ const FAREWELL: Duration = Duration::from_secs(10);
 /// How long an agent has to end, and so to say why, once its link has closed.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
+/// How ssh exits when it cannot reach a host, and how soon it may try again.
+const UNREACHABLE: Exit = Exit::Status(255);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
 pub fn banner() -> String {
     format!("\n{BANNER}{VERSION}\n")
 }
@@ -43,6 +47,7 @@ pub struct Tree {
     /// Under Slurm: the one agent of all children, and where they call.
     srun: Option<RunningAgent>,
     reception: Option<Reception>,
+    began: Instant,
     stopping: Option<Instant>,
     pub reports: Vec<Report>,
 }
@@ -58,6 +63,10 @@ struct Child {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Queued,
+    /// Between two attempts to reach the host.
+    Resting {
+        until: Instant,
+    },
     Starting {
         until: Instant,
     },
@@ -97,6 +106,7 @@ impl Tree {
             foreground,
             srun: None,
             reception: None,
+            began: Instant::now(),
             stopping: None,
             reports: Vec::new(),
         }
@@ -128,7 +138,7 @@ impl Tree {
 
     pub fn deadline(&self) -> Option<Instant> {
         let of_child = |child: &Child| match child.state {
-            State::Starting { until } | State::Closed { until, .. } => Some(until),
+            State::Resting { until } | State::Starting { until } | State::Closed { until, .. } => Some(until),
             _ => None,
         };
         self.children.iter().filter_map(of_child).chain(self.stopping.filter(|_| !self.is_gone())).min()
@@ -138,6 +148,9 @@ impl Tree {
     pub fn advance(&mut self) {
         let mut starting = self.children.iter().filter(|child| matches!(child.state, State::Starting { .. })).count();
         for index in 0..self.children.len() {
+            if matches!(self.children[index].state, State::Resting { until } if until <= Instant::now()) {
+                self.children[index].state = State::Queued;
+            }
             match self.children[index].state {
                 State::Queued if starting < CONCURRENT_STARTS => match self.start(index) {
                     Ok(()) => starting += 1,
@@ -232,8 +245,14 @@ impl Tree {
         let Some(index) = self.children.iter().position(ran_it) else { return };
         self.handle(Event::Link(index), parent);
         self.relay_errors(index);
-        self.children[index].agent = None;
-        self.lose(index, describe_agent(exit));
+        let (child, method) = (&mut self.children[index], &self.subtree.method);
+        child.agent = None;
+        let may_retry = method.retry && exit == UNREACHABLE && self.began.elapsed() < method.launch_timeout;
+        if may_retry && matches!(child.state, State::Starting { .. } | State::Closed { was_up: false, .. }) {
+            (child.state, child.link) = (State::Resting { until: Instant::now() + RETRY_PAUSE }, None);
+        } else {
+            self.lose(index, describe_agent(exit));
+        }
     }
 
     pub fn pass_down(&mut self, down: &Down) {
@@ -299,6 +318,7 @@ impl Tree {
 
 fn describe_agent(exit: Exit) -> String {
     match exit {
+        Exit::Status(0) => "the agent exited with status 0; does it pass on its standard input?".into(),
         Exit::Status(127) => "the agent exited with status 127; is Rankwire installed at the same path there?".into(),
         Exit::Status(status) => format!("the agent exited with status {status}"),
         Exit::Signal(signal) => format!("the agent was killed by {signal}"),

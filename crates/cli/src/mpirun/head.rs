@@ -245,7 +245,9 @@ impl Head<'_> {
         if let Some(failure) = failure {
             self.fail(failure);
         }
-        if self.jobs.is_empty() && self.phase >= Phase::Running {
+        // Ranks that could not be started will never be reported to have ended.
+        let none_left = self.phase == Phase::Terminating && self.services.is_idle();
+        if none_left || self.jobs.is_empty() && self.phase >= Phase::Running {
             self.enter(Phase::ShuttingDown);
         }
     }

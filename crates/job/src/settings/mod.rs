@@ -1,7 +1,7 @@
 //! The one registry of settings, for launcher and library alike.
 //!
 //! A value comes from the first of these that has one: [`Entry::set`] (the command line, MPI_T), the `RANKWIRE_`
-//! variable, another launcher's variable, the settings file, the default.
+//! variable, another launcher's variable, the settings files, the default.
 
 mod table;
 mod value;
@@ -17,7 +17,7 @@ pub use value::Value;
 
 use crate::{Context, Result, control, text};
 
-/// Names the settings file, in place of the user's.
+/// Names the only settings file to read.
 pub const FILE_VARIABLE: &str = "RANKWIRE_SETTINGS";
 
 /// The text of each setting that is not at its default, by variable. All of it has been checked.
@@ -105,16 +105,16 @@ pub fn exported() -> Vec<(&'static str, String)> {
     CHOSEN.read().unwrap().iter().map(|(&variable, text)| (variable, text.clone())).collect()
 }
 
-/// Reads the settings file and the environment, the first time that it is called.
+/// Reads the settings files and the environment, the first time that it is called.
 pub fn load() -> Result<()> {
     static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
-    OUTCOME.get_or_init(load_file_and_environment).clone()
+    OUTCOME.get_or_init(load_files_and_environment).clone()
 }
 
-fn load_file_and_environment() -> Result<()> {
-    // `mpirun` passes on what the file says, which spares the file server a visit from every rank.
-    if let Some(path) = env::var_os(control::VARIABLE).is_none().then(file).flatten() {
-        for_each_in_file(&path, |key, text| find(key).map_or(Ok(()), |entry| entry.store(text).context(key)))?;
+fn load_files_and_environment() -> Result<()> {
+    // `mpirun` passes on what the files say, which spares the file server a visit from every rank.
+    if env::var_os(control::VARIABLE).is_none() {
+        load_files()?;
     }
     for entry in ALL {
         let given = |variable: String| Some((env::var(&variable).ok().filter(|text| !text.is_empty())?, variable));
@@ -125,12 +125,24 @@ fn load_file_and_environment() -> Result<()> {
     Ok(())
 }
 
-fn file() -> Option<PathBuf> {
+/// A later file overrides an earlier one.
+fn load_files() -> Result<()> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    variable(FILE_VARIABLE).or_else(|| {
-        let folder = variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config")))?;
-        Some(folder.join("rankwire/settings.conf")).filter(|path| path.exists())
-    })
+    let own = |path: &Path| {
+        for_each_in_file(path, |key, text| {
+            find(key).context(format_args!("there is no setting \"{key}\""))?.store(text).context(key)
+        })
+    };
+    if let Some(path) = variable(FILE_VARIABLE) {
+        return own(&path);
+    }
+    let existing = |folder: Option<PathBuf>, name| Some(folder?.join(name)).filter(|path| path.exists());
+    let in_folder = |folder| existing(folder, "rankwire/settings.conf").map_or(Ok(()), |path| own(&path));
+    in_folder(Some("/etc".into()))?;
+    if let Some(path) = existing(variable("HOME"), ".openmpi/mca-params.conf") {
+        for_each_in_file(&path, |key, text| find(key).map_or(Ok(()), |entry| entry.store(text).context(key)))?;
+    }
+    in_folder(variable("XDG_CONFIG_HOME").or_else(|| Some(variable("HOME")?.join(".config"))))
 }
 
 /// Calls `set` with the key and the value of each `key = value` line.

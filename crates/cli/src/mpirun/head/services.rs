@@ -39,6 +39,11 @@ struct Pending {
 }
 
 impl Services {
+    /// Whether no host runs a rank.
+    pub fn is_idle(&self) -> bool {
+        self.load.is_empty()
+    }
+
     pub fn job_ended(&mut self, job: u32) {
         self.names.retain(|_, (_, owner)| *owner != job);
     }
@@ -80,7 +85,9 @@ impl Head<'_> {
                 return Some(report);
             }
             Report::Ended(ending) => {
-                self.services.load.entry(daemon as usize).and_modify(|load| *load = load.saturating_sub(1));
+                if let Some(load @ 2..) = self.services.load.remove(&(daemon as usize)) {
+                    self.services.load.insert(daemon as usize, load - 1);
+                }
                 if !self.services.spawns.contains_key(&ending.who.job) {
                     return Some(Report::Ended(ending));
                 }
