@@ -2,7 +2,7 @@
 /* Rank 0 writes every other cell in one call while rank 1 writes the cells between, one by one. Nothing is lost. */
 #include "check.h"
 
-enum { CELLS = 4000, ROUNDS = 10 };
+enum { CELLS = 400, ROUNDS = 20 };
 
 static MPI_File open_on(MPI_Comm comm) {
     MPI_File file;

@@ -38,7 +38,7 @@ static void shared_pointer(void) {
     CHECK(!memcmp(all, mine, (rank + 1) * sizeof(int)));
     MPI_File_close(&file);
 
-    MPI_File_open(MPI_COMM_WORLD, "log", MPI_MODE_WRONLY | MPI_MODE_APPEND | MPI_MODE_SEQUENTIAL, MPI_INFO_NULL, &file);
+    MPI_File_open(MPI_COMM_WORLD, "log", MPI_MODE_WRONLY | MPI_MODE_APPEND | MPI_MODE_SEQUENTIAL | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &file);
     CHECK_ERROR(MPI_File_write_at(file, 0, mine, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_UNSUPPORTED_OPERATION);
     CHECK_OK(MPI_File_set_view(file, MPI_DISPLACEMENT_CURRENT, MPI_INT, MPI_INT, "native", MPI_INFO_NULL));
     MPI_Offset displacement;
@@ -67,7 +67,7 @@ static void individual_pointer(void) {
 
 static void background(void) {
     static int data[LARGE];
-    MPI_File file = open_integers("large", MPI_MODE_CREATE | MPI_MODE_WRONLY);
+    MPI_File file = open_integers("large", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE);
     MPI_Request requests[2];
     MPI_File_iwrite_at(file, world_rank() * LARGE, data, LARGE, MPI_INT, &requests[0]);
     await_size("large", world_size() * sizeof data);

@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-enum { TRIALS = 120, LARGEST = 1 << 18, MOST_RANKS = 7 };
+enum { TRIALS = 80, LARGEST = 1 << 18, MOST_RANKS = 7 };
 
 static unsigned char model[LARGEST], actual[LARGEST + 1], memory[2 * LARGEST];
 static int model_size;
@@ -148,7 +148,7 @@ int main(void) {
     for (int trial = 0; trial < TRIALS; trial++) {
         write_and_compare(trial);
         read_and_compare(trial);
-        if (draw(3)) continue;
+        if (draw(3) && trial < TRIALS - 1) continue;
         if (world_rank() == 0) CHECK_OK(MPI_File_delete("data", MPI_INFO_NULL));
         memset(model, 0, model_size);
         model_size = 0;

@@ -239,7 +239,13 @@ impl File {
                 "MPI_DISPLACEMENT_CURRENT needs MPI_MODE_SEQUENTIAL"
             );
             let displacement = displacement.map_or_else(|| old.view.byte_offset(current[0]).map(|at| at as i64), Ok)?;
-            View::new(displacement, etype, filetype, Representation::named(representation)?)
+            View::new(
+                displacement,
+                etype,
+                filetype,
+                Representation::named(representation)?,
+                self.mode.check_allows(Direction::Write).is_ok(),
+            )
         });
         let (view, has_gaps, hints) = self.together(async |party| {
             let view = agree(party, view).await?;

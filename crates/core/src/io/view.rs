@@ -6,7 +6,7 @@ use rankwire_data::{Layout, Shape};
 
 use super::region::{Region, bytes_before};
 use super::representation::Representation;
-use crate::datatype::{Datatype, values};
+use crate::datatype::{Datatype, TypeMap, values};
 use crate::{Result, ensure, error};
 
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl View {
     /// The whole file, as bytes.
     pub(super) fn initial() -> Result<Self> {
         let byte = Datatype::known(values::BYTE);
-        Self::new(0, byte, byte, Representation::Native)
+        Self::new(0, byte, byte, Representation::Native, true)
     }
 
     pub(super) fn new(
@@ -41,10 +41,15 @@ impl View {
         etype: &Arc<Datatype>,
         filetype: &Arc<Datatype>,
         representation: Representation,
+        writable: bool,
     ) -> Result<Self> {
         ensure!(displacement >= 0, Arg, "the displacement is {displacement}");
         etype.layout().and(filetype.layout())?;
-        let (etype_size, map) = (representation.type_map(etype)?.shape.size(), representation.type_map(filetype)?);
+        let (unit, map) = (representation.type_map(etype)?, representation.type_map(filetype)?);
+        for (what, map) in [("etype", &unit), ("filetype", &map)] {
+            check_order(what, map, displacement, writable)?;
+        }
+        let etype_size = unit.shape.size();
         let (true_lb, size) = (map.true_lb(), map.shape.size());
         let tile = Tile { size, extent: map.extent(), true_lb, true_ub: true_lb + map.true_extent() };
         ensure!(
@@ -52,7 +57,6 @@ impl View {
             Arg,
             "a filetype of {size} bytes is not made of etypes of {etype_size}"
         );
-        ensure!(true_lb as i64 >= -displacement, Arg, "the filetype has data before the start of the file");
         let layout = Layout::new(map.shape.shifted(displacement as isize), tile.extent);
         let (etype, filetype) = (etype.clone(), filetype.clone());
         Ok(Self { displacement: displacement as u64, etype, filetype, representation, etype_size, tile, layout })
@@ -119,4 +123,19 @@ impl View {
         });
         bytes.div_ceil(self.etype_size) as u64
     }
+}
+
+/// The standard lets elements overlap in a file that is only read. Such a view is read run by run, in any order, so
+/// there it is only checked that nothing lies before the first element.
+fn check_order(what: &str, map: &TypeMap, displacement: i64, writable: bool) -> Result<()> {
+    let shape = &map.shape;
+    if shape.size() == 0 {
+        return Ok(());
+    }
+    ensure!(map.true_lb() as i64 >= -displacement, Io, "the {what} has data before the start of the file");
+    if shape.ascending_span().is_none() {
+        ensure!(!writable, Io, "the displacements of the {what} decrease or overlap");
+        ensure!(map.true_lb() == shape.locate(0).0, Io, "the displacements of the {what} decrease");
+    }
+    Ok(())
 }
