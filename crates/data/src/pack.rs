@@ -5,41 +5,64 @@
 
 use std::marker::PhantomData;
 
-use crate::blocks::{self, Places, Strided};
+use crate::blocks::{self, Axis, Grid, Mover, Places, Strided};
 use crate::layout::Layout;
 use crate::shape::{Form, Part, Run, Shape};
 use crate::simd;
 
-pub(crate) trait Direction {
+trait Direction {
+    const PACKS: bool;
+
     /// Puts the two sides in the order (source, destination).
-    fn order<T>(user: T, packed: T) -> (T, T);
-}
-
-pub(crate) struct Pack;
-pub(crate) struct Unpack;
-
-impl Direction for Pack {
     #[inline(always)]
     fn order<T>(user: T, packed: T) -> (T, T) {
-        (user, packed)
+        if Self::PACKS { (user, packed) } else { (packed, user) }
     }
+
+    #[inline(always)]
+    fn axis(count: usize, user: isize, packed: isize) -> Axis {
+        let (from, to) = Self::order(user, packed);
+        Axis { count, from, to }
+    }
+}
+
+struct Pack;
+struct Unpack;
+
+impl Direction for Pack {
+    const PACKS: bool = true;
 }
 
 impl Direction for Unpack {
-    #[inline(always)]
-    fn order<T>(user: T, packed: T) -> (T, T) {
-        (packed, user)
-    }
+    const PACKS: bool = false;
 }
 
 /// Items of up to this many packed bytes are copied field by field, a batch of items at a time, so that each inner
 /// loop has a fixed block size.
 const SMALL_ITEM: usize = 512;
-/// The items of a batch stay in the first-level cache from one field to the next.
-const BATCH: usize = 32;
+/// A batch spans about this much, so that it stays in the first-level cache from one field to the next.
+const BATCH_BYTES: usize = 16 << 10;
+/// A row of this many blocks is worth a loop of its own.
+const LONG_ROW: usize = 8;
+/// The columns of a matrix that are copied together, so that each cache line is fetched once.
+const COLUMNS: usize = 8;
+const LINE: usize = 64;
 
-/// Moves packed bytes `start..start + len` of the layout at `base` to or from `packed`.
-pub(crate) unsafe fn transfer<D: Direction>(layout: &Layout, base: *mut u8, start: usize, packed: *mut u8, len: usize) {
+/// Copies packed bytes `start..start + len` of the layout at `base` to `packed`.
+#[inline(never)]
+pub(crate) unsafe fn pack(layout: &Layout, base: *mut u8, start: usize, packed: *mut u8, len: usize) {
+    // SAFETY: the contract is the same.
+    unsafe { transfer::<Pack>(layout, base, start, packed, len) }
+}
+
+/// The reverse of [`pack`].
+#[inline(never)]
+pub(crate) unsafe fn unpack(layout: &Layout, base: *mut u8, start: usize, packed: *const u8, len: usize) {
+    // SAFETY: the contract is the same, and this direction only reads `packed`.
+    unsafe { transfer::<Unpack>(layout, base, start, packed.cast_mut(), len) }
+}
+
+unsafe fn transfer<D: Direction>(layout: &Layout, base: *mut u8, start: usize, packed: *mut u8, len: usize) {
     if len > 0 {
         // SAFETY: the caller vouches for these bytes.
         unsafe { array::<D>(&layout.item, Strided { at: base, stride: layout.extent }, start, packed, len) }
@@ -70,38 +93,53 @@ unsafe fn array<D: Direction>(item: &Shape, mut user: Strided, start: usize, mut
 
 /// `count` whole items.
 unsafe fn items<D: Direction>(item: &Shape, user: Strided, packed: Strided, count: usize) {
+    let batches = |size: usize| (0..count).step_by(size).map(move |first| (first, size.min(count - first)));
+    let across = |count| D::axis(count, user.stride, packed.stride);
+    let grid = |first: usize, rows: Axis, row: Axis, len: usize| {
+        let (from, to) = D::order(user.skip(first).shifted(item.offset).at, packed.skip(first).at);
+        // SAFETY: these are some of the caller's items.
+        unsafe { blocks::copy(Grid { from, to, rows, row }, len) }
+    };
     // SAFETY: each branch visits every item once.
     unsafe {
-        if item.as_run().is_some() {
-            fields::<D>(item, user, packed, count);
-        } else if count >= 4 && is_record(item) {
-            for first in (0..count).step_by(BATCH) {
-                fields::<D>(item, user.skip(first), packed.skip(first), BATCH.min(count - first));
+        match &item.form {
+            Form::Run => {
+                let first = user.shifted(item.offset);
+                let done = if D::PACKS { blocks::squeeze(first, packed.at, item.size, count) } else { 0 };
+                grid(done, Axis::SINGLE, across(count - done), item.size);
             }
-        } else {
-            for index in 0..count {
-                range::<D>(item, user.skip(index).at, 0, packed.skip(index).at, item.size);
+            Form::Repeat { count: blocks, stride, item: block } if *blocks >= LONG_ROW && block.as_run().is_some() => {
+                let along = D::axis(*blocks, *stride, block.size as isize);
+                if count >= COLUMNS / 2 && user.stride.unsigned_abs() <= LINE / 2 && evicts_itself(*blocks, *stride) {
+                    batches(COLUMNS).for_each(|(first, some)| grid(first, along, across(some), block.size));
+                } else {
+                    grid(0, across(count), along, block.size);
+                }
             }
+            _ if count >= 4 && item.size <= SMALL_ITEM => {
+                let size = (BATCH_BYTES / user.stride.unsigned_abs().max(item.size)).max(16);
+                batches(size).for_each(|(first, some)| fields::<D>(item, user.skip(first), packed.skip(first), some));
+            }
+            _ => (0..count).for_each(|index| range::<D>(item, user.skip(index).at, 0, packed.skip(index).at, item.size)),
         }
     }
 }
 
-/// Whether loops across items beat the loops inside one.
-fn is_record(item: &Shape) -> bool {
-    match &item.form {
-        Form::Repeat { count, .. } if *count >= BATCH / 2 => false,
-        Form::Blocks { offsets, .. } if offsets.len() >= BATCH / 2 => false,
-        _ => item.size <= SMALL_ITEM,
-    }
+/// Whether the lines of so many blocks overflow the first-level cache, or the few of its 64 sets that they fall in.
+fn evicts_itself(blocks: usize, stride: isize) -> bool {
+    const LINES: usize = 512;
+    let sharing = 1 << (stride.unsigned_abs() / LINE).trailing_zeros().min(6);
+    stride.unsigned_abs() > LINE && blocks > LINES / sharing
 }
 
 /// `count` whole items: the first run of each, then the second of each, and so on.
 unsafe fn fields<D: Direction>(item: &Shape, user: Strided, packed: Strided, count: usize) {
     let user = user.shifted(item.offset);
     let column = |offset: isize, start: usize, len: usize| {
-        let (from, to) = D::order(user.shifted(offset), packed.shifted(start as isize));
+        let (from, to) = D::order(user.shifted(offset).at, packed.shifted(start as isize).at);
+        let row = D::axis(count, user.stride, packed.stride);
         // SAFETY: this is one run of each of the caller's items.
-        unsafe { blocks::copy_strided(from, to, len, count) }
+        unsafe { blocks::copy(Grid { from, to, rows: Axis::SINGLE, row }, len) }
     };
     let nested = |shape: &Shape, offset: isize, start: usize| {
         // SAFETY: this is one part of each of the caller's items.
@@ -137,7 +175,7 @@ unsafe fn range<D: Direction>(item: &Shape, origin: *mut u8, start: usize, packe
             Form::Blocks { len: block, offsets } => listed::<D>(offsets, *block, user, start, packed, len),
             Form::Runs(list) => simd::widest(
                 #[inline(always)]
-                || runs::<D>(list, user, start, packed, len),
+                move || runs::<D>(list, user, start, packed, len),
             ),
             Form::Sequence(parts) => {
                 let mut done = 0;
@@ -212,10 +250,21 @@ struct Listed<'a, D> {
 
 impl<D: Direction> Places for Listed<'_, D> {
     #[inline(always)]
-    fn each(self, len: usize, copy: impl Fn(*mut u8, *mut u8)) {
-        for (index, &offset) in self.offsets.iter().enumerate() {
-            let (from, to) = D::order(self.user.wrapping_offset(offset), self.packed.wrapping_add(index * len));
-            copy(from, to);
+    unsafe fn each(self, len: usize, mover: impl Mover) {
+        let Self { offsets, user, mut packed, .. } = self;
+        let mut next = |offset: isize| {
+            packed = packed.wrapping_add(len);
+            D::order(user.wrapping_offset(offset), packed.wrapping_sub(len))
+        };
+        let (fours, rest) = offsets.as_chunks::<4>();
+        // SAFETY: the caller vouches for the blocks.
+        unsafe {
+            for &[a, b, c, d] in fours {
+                mover.four([next(a), next(b), next(c), next(d)]);
+            }
+            for &offset in rest {
+                mover.one(next(offset));
+            }
         }
     }
 }

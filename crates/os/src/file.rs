@@ -135,7 +135,7 @@ impl SharedFile {
 
 /// Whether the kernel is slow to copy between these two addresses or file offsets.
 ///
-/// It copies with `rep movsb`, which on Zen 5 took ten times as long when the destination was 1 to 31 bytes further
+/// It copies with `rep movsb`, which on AMD Zen 3 took ten times as long when the destination was 1 to 31 bytes further
 /// into its page than the source. Reading the start of a file into a large block from `malloc` is just that case.
 pub fn copies_slowly(from: u64, to: u64) -> bool {
     static AFFECTED: LazyLock<bool> = LazyLock::new(|| {

@@ -41,7 +41,6 @@ pub struct Kernel {
 
 impl Kernel {
     /// For plain numbers; `None` if the operation is not defined on them.
-    #[inline]
     pub fn scalar(operation: Operation, element: Element) -> Option<Self> {
         use Element::*;
         let function = match element {
