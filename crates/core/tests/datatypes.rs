@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use rankwire_core::Class;
 use rankwire_core::datatype::{Counts, Datatype, Recipe, Step, values};
 use rankwire_core::op::{self, Op, UserFunction};
-use rankwire_data::Buffer;
+use rankwire_data::{Buffer, Shape};
 use type_model::{Model, models, seeded};
 
 /// Memory around the bytes that some items select, which it lists in packed order.
@@ -99,6 +99,21 @@ proptest! {
     }
 
     #[test]
+    fn a_clipped_range_survives_encoding(model in models(), start in 0..5000usize, len in 1..5000usize) {
+        let offsets = model.bytes(4);
+        if let Some(start) = start.checked_rem(offsets.len()) {
+            let expected = &offsets[start..offsets.len().min(start + len)];
+            let mut words = Vec::new();
+            model.datatype.layout().unwrap().clip(start, expected.len()).encode(&mut words);
+            let shape = Shape::decode(&mut &words[..]).unwrap();
+            prop_assert!((0..shape.size()).map(|at| shape.locate(at).0 as i64).eq(expected.iter().copied()));
+            let span = expected[0] as isize..expected[expected.len() - 1] as isize + 1;
+            prop_assert_eq!(shape.ascending_span(), expected.is_sorted_by(|a, b| a < b).then_some(span));
+            prop_assert!(Shape::decode(&mut &words[..words.len() - 1]).is_none());
+        }
+    }
+
+    #[test]
     fn copying_works_between_different_types(from in models(), to in models()) {
         let count = |model: &Model| 1 + 10_000 / model.datatype.size().max(16);
         let (mut source, mut target) = (Arena::new(&from, count(&from), 7), Arena::new(&to, count(&to), 11));
@@ -154,6 +169,27 @@ fn every_block_length_packs_and_unpacks() {
             target.buffer(&model.datatype, 1).unpack(0, &packed);
             assert_eq!(Some(target.memory), expected, "blocks of {length}");
         }
+    }
+}
+
+#[test]
+fn long_index_lists_and_transposes_pack_in_order() {
+    let double = Model::named(values::DOUBLE);
+    let indices: Vec<i64> = (0..500).filter(|index| index * index % 7 > 1).collect();
+    let column = double.vector(100, 1, 64, Step::Extents).resized(0, 8);
+    let tiny = (1..5).flat_map(|length| {
+        (length + 1..9).map(move |stride| Model::named(values::BYTE).vector(99, length, stride, Step::Bytes))
+    });
+    for (model, count) in
+        [(double.indexed_block(1, &indices), 2), (column, 21)].into_iter().chain(tiny.map(|model| (model, 1)))
+    {
+        let (mut source, mut target) = (Arena::new(&model, count, 7), Arena::new(&model, count, 11));
+        let (packed, expected) = (source.packed(), target.after_unpacking(&source.packed()));
+        assert_eq!(source.buffer(&model.datatype, count).to_vec(), packed);
+        let places = target.buffer(&model.datatype, count);
+        assert_eq!(places.runs().map(|(_, len)| len).sum::<usize>(), packed.len());
+        places.unpack(0, &packed);
+        assert_eq!(Some(target.memory), expected);
     }
 }
 

@@ -179,7 +179,7 @@ pub(crate) unsafe fn copy(places: impl Places, len: usize) {
                 33..=64 => places.each(len, move |from, to| ends::<32>(from, to, len)),
                 65..=128 => places.each(len, move |from, to| ends::<64>(from, to, len)),
                 129..LONG_BLOCK => places.each(len, move |from, to| lines(from, to, len)),
-                _ => places.each(len, move |from, to| copy::bytes(from, to, len)),
+                _ => places.each(len, move |from: *mut u8, to| copy::bytes(from, to, len)),
             }
         },
     );

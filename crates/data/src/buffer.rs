@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::copy;
 use crate::layout::Layout;
-use crate::pack::{self, Pack, Unpack};
+use crate::pack;
 use crate::reduce::Kernel;
 
 /// Checked user memory, seen as a stream of packed bytes. It does not own the memory.
@@ -164,7 +164,7 @@ impl Buffer {
         unsafe {
             match &*self.layout {
                 None => ptr::copy(self.base.wrapping_add(offset), packed, len),
-                Some(layout) => pack::transfer::<Pack>(layout, self.base, self.start + offset, packed, len),
+                Some(layout) => pack::pack(layout, self.base, self.start + offset, packed, len),
             }
         }
     }
@@ -176,13 +176,11 @@ impl Buffer {
     #[inline(always)]
     pub unsafe fn unpack_raw(&self, offset: usize, packed: *const u8, len: usize) {
         self.check(offset, len);
-        // SAFETY: as in `pack_raw`; unpacking only reads `packed`.
+        // SAFETY: as in `pack_raw`.
         unsafe {
             match &*self.layout {
                 None => ptr::copy(packed, self.base.wrapping_add(offset), len),
-                Some(layout) => {
-                    pack::transfer::<Unpack>(layout, self.base, self.start + offset, packed.cast_mut(), len)
-                }
+                Some(layout) => pack::unpack(layout, self.base, self.start + offset, packed, len),
             }
         }
     }

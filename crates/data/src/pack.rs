@@ -120,7 +120,9 @@ unsafe fn items<D: Direction>(item: &Shape, user: Strided, packed: Strided, coun
                 let size = (BATCH_BYTES / user.stride.unsigned_abs().max(item.size)).max(16);
                 batches(size).for_each(|(first, some)| fields::<D>(item, user.skip(first), packed.skip(first), some));
             }
-            _ => (0..count).for_each(|index| range::<D>(item, user.skip(index).at, 0, packed.skip(index).at, item.size)),
+            _ => {
+                (0..count).for_each(|index| range::<D>(item, user.skip(index).at, 0, packed.skip(index).at, item.size))
+            }
         }
     }
 }

@@ -48,6 +48,16 @@ pub(crate) struct Part {
 
 /// A member of a sequence with up to this many runs is dissolved into them, which saves a level of calls.
 const FEW_RUNS: usize = 8;
+/// The lengths of more runs than this are hard on the branch predictor.
+const MANY_RUNS: usize = 32;
+/// Such runs are cut into equal blocks, if that makes no more than this many of each.
+const BLOCKS_PER_RUN: usize = 4;
+/// How many of those [`Shape::locate`] joins again.
+const JOINED_BLOCKS: usize = 64;
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
 
 impl Shape {
     pub const EMPTY: Shape = Shape::run(0);
@@ -144,13 +154,25 @@ impl Shape {
         let &(offset, len) = runs.first()?;
         let relative = |run: &(isize, usize)| run.0.wrapping_sub(offset);
         if runs.iter().any(|run| run.1 != len) {
+            let (size, unit) = runs.iter().fold((0, len), |(size, unit), run| (size + run.1, gcd(unit, run.1)));
+            if runs.len() > MANY_RUNS && size / unit <= BLOCKS_PER_RUN * runs.len() {
+                let blocks = |run: &(isize, usize)| {
+                    let start = relative(run);
+                    (0..run.1).step_by(unit).map(move |skip| start.wrapping_add_unsigned(skip))
+                };
+                return Some(Self {
+                    offset,
+                    size,
+                    form: Form::Blocks { len: unit, offsets: runs.iter().flat_map(blocks).collect() },
+                });
+            }
             let mut end = 0;
             let runs = runs.iter().map(|run| {
                 end += run.1;
                 Run { offset: relative(run), end }
             });
             let form = Form::Runs(runs.collect());
-            return Some(Self { offset, size: end, form });
+            return Some(Self { offset, size, form });
         }
         let stride = runs.get(1).map_or(0, relative);
         if runs.windows(2).all(|pair| pair[1].0.wrapping_sub(pair[0].0) == stride) {
@@ -168,7 +190,10 @@ impl Shape {
                 (stride * (position / item.size) as isize, item.locate(position % item.size))
             }
             Form::Blocks { len, offsets } => {
-                (offsets[position / len], ((position % len) as isize, len - position % len))
+                let (rest, skip) = (&offsets[position / len..], position % len);
+                let adjacent = |pair: &&[isize]| pair[0].wrapping_add_unsigned(*len) == pair[1];
+                let blocks = 1 + rest.windows(2).take(JOINED_BLOCKS).take_while(adjacent).count();
+                (rest[0], (skip as isize, blocks * len - skip))
             }
             Form::Runs(runs) => {
                 let (index, start) = Run::holding(runs, position);

@@ -107,7 +107,7 @@ impl Model {
         Self::of(recipe, members.iter().map(|(length, at, old)| (*length, *at, old)))
     }
 
-    fn resized(&self, lb: i64, extent: i64) -> Self {
+    pub fn resized(&self, lb: i64, extent: i64) -> Self {
         Self::of(Recipe::Resized { lb, extent, old: self.datatype.clone() }, [(1, 0, self)]).bounded(lb, extent)
     }
 
