@@ -40,6 +40,8 @@ static void names_and_hints_are_not_passed_on(void) {
     CHECK_STR(name, " solver");
     MPI_Comm_get_name(second, name, &length);
     CHECK_EQ(length, 0);
+    MPI_Comm_get_name(MPI_COMM_NULL, name, &length);
+    CHECK_STR(name, "MPI_COMM_NULL");
     MPI_Comm_compare(first, second, &result);
     CHECK_EQ(result, MPI_CONGRUENT);
 }

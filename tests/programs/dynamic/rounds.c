@@ -1,4 +1,5 @@
 // ranks: 2
+// mpirun: -x GLIBC_TUNABLES=glibc.malloc.tcache_count=0
 /* Spawning and disconnecting again and again leaves nothing behind. The number of rounds may be given. */
 #include <dirent.h>
 #include <malloc.h>
@@ -39,11 +40,11 @@ int main(int argc, char **argv) {
         run(argv[0], 10);
         int files = open_files(), mappings = shared_mappings();
         size_t heap = mallinfo2().uordblks;
-        run(argv[0], argc > 1 ? atoi(argv[1]) : 100);
+        run(argv[0], argc > 1 ? atoi(argv[1]) : 60);
         /* The children of the last few rounds may not have ended yet. */
         CHECK(open_files() < files + 30);
         CHECK(shared_mappings() < mappings + 40);
-        CHECK(mallinfo2().uordblks < heap + 32768);
+        CHECK(mallinfo2().uordblks < heap + 16384);
     }
     MPI_Finalize();
 }

@@ -58,8 +58,8 @@ pub fn comm_compare(comm1: &Comm, comm2: &Comm) -> Likeness {
     comm1.compare(comm2)
 }
 
-pub fn comm_get_name(comm: &Comm, comm_name: TextOut) -> Result<usize> {
-    comm_name.set(&comm.name())
+pub fn comm_get_name(comm: Option<&Comm>, comm_name: TextOut) -> Result<usize> {
+    comm_name.set(&comm.map_or_else(|| "MPI_COMM_NULL".into(), Comm::name))
 }
 
 pub fn comm_set_name(comm: &Comm, comm_name: String) {

@@ -111,7 +111,7 @@ impl Spawn {
             id: u64::from_le_bytes(host::random()?),
             secret: Secret::new()?,
             size: nodes.len() as u32,
-            universe_size: cluster.universe_size.max(nodes.len() as u32),
+            universe_size: cluster.universe_size.max(load.values().sum()),
             nodes: NodeMap::new(&nodes),
             programs: self.0.into_iter().map(|part| part.program).collect(),
             merge_streams: line.merge_streams,

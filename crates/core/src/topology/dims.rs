@@ -34,7 +34,7 @@ fn divisors(number: u32) -> Vec<u32> {
 }
 
 /// Branch and bound over descending factorisations. The best has the least spread between its ends; of several, it
-/// is the first in lexicographic order.
+/// has the largest smallest factor, as in MPICH, and then comes first in lexicographic order.
 struct Search<'a> {
     divisors: &'a [u32],
     chosen: Vec<u32>,
@@ -55,7 +55,8 @@ impl Search<'_> {
             }
             if let (Some(high), Some(low)) = (self.best.first(), self.best.last()) {
                 // To do better, every factor from here on must be at least this.
-                let least = (self.chosen.first().unwrap_or(&factor) + 1).saturating_sub(high - low);
+                let first = self.chosen.first().unwrap_or(&factor);
+                let least = first.saturating_sub(high - low).max(low + 1);
                 if factor < least || reaches(least, slots - 1, rest / factor + 1) {
                     continue;
                 }
@@ -81,7 +82,7 @@ mod tests {
         for nodes in 1..=400 {
             let pairs = (1..=nodes).filter(|a| nodes % a == 0).flat_map(|a| (1..=a).map(move |b| (a, b)));
             let triples = pairs.map(|(a, b)| [a, b, nodes / (a * b)]).filter(|[a, b, c]| a * b * c == nodes && c <= b);
-            assert_eq!(balanced(nodes, [0; 3]).ok(), triples.min_by_key(|[a, _, c]| a - c), "{nodes} nodes");
+            assert_eq!(balanced(nodes, [0; 3]).ok(), triples.min_by_key(|[a, _, c]| (a - c, -c)), "{nodes} nodes");
         }
     }
 
@@ -95,6 +96,7 @@ mod tests {
 
     #[test]
     fn extreme_numbers_are_factored() {
+        assert_eq!(balanced(5040, [0; 3]).unwrap(), [21, 16, 15]);
         assert_eq!(balanced(i32::MAX, [0; 3]).unwrap(), [i32::MAX, 1, 1]);
         assert_eq!(balanced(1 << 30, [0; 40]).unwrap()[29..31], [2, 1]);
         assert_eq!(balanced(2_095_133_040, [0; 2]).unwrap(), closest_pair(2_095_133_040));

@@ -14,7 +14,7 @@ use std::time::Duration;
 use rankwire_os::local_socket::{self, Listener};
 use rankwire_os::poll::Wait;
 use rankwire_os::process::is_executable;
-use rankwire_os::{host, library};
+use rankwire_os::{host, library, topology};
 
 use super::{Manager, daemon};
 use crate::control::VARIABLE;
@@ -45,8 +45,9 @@ pub fn get() -> Result<&'static dyn Manager> {
 
 fn start() -> Result<(Box<dyn Manager>, UnixStream)> {
     let (listener, program) = (Listener::new()?, launcher());
+    let here = format!("{}:{}", host::name(), topology::parallelism());
     let mut command = Command::new(&program);
-    command.args(["mpirun", "-n", "1", "--stdin", "none", "--bind-to", "none", "--host", &host::name()]);
+    command.args(["mpirun", "-n", "1", "--stdin", "none", "--bind-to", "none", "--host", &here]);
     command.arg(&program).args([STAND_IN, listener.name()]).env_remove(VARIABLE).stdin(Stdio::null());
     let mut mpirun = command.spawn().context(program.display())?;
     loop {
