@@ -1,6 +1,6 @@
 //! What a wait on a board needs of the engine. Boards carry no packets, so the channels know nothing of them.
 
-use super::{process, wait};
+use super::{cpu, process, wait};
 use crate::{ContextId, PeerId};
 use rankwire_transport::shm::Boards;
 use std::sync::OnceLock;
@@ -21,7 +21,7 @@ pub fn boards() -> Option<&'static Boards> {
 /// Waits for a moment, without advancing any channel, and says whether `is_over` came true.
 #[inline(always)]
 pub fn linger(mut is_over: impl FnMut() -> bool) -> bool {
-    let cpu_is_shared = wait::Waiter::polls() == 1;
+    let cpu_is_shared = cpu::is_shared();
     (0..if cpu_is_shared { YIELDS } else { SPINS }).any(|_| {
         // The pause also keeps the look that succeeds from flushing the pipeline: an exchange takes 45 ns, not 74.
         if cpu_is_shared {

@@ -134,7 +134,13 @@ impl Channel {
         self.news = !self.ready.is_empty();
         let mut steps = 0;
         while !self.news && patience != 0 && steps != STEPS {
-            if self.step() { steps += 1 } else { patience -= 1 }
+            if self.step() {
+                steps += 1;
+            } else {
+                patience -= 1;
+                // Besides sparing a sibling thread, this keeps the poll that succeeds from flushing the pipeline.
+                (patience != 0).then(std::hint::spin_loop);
+            }
         }
         while self.news && steps != STEPS && self.take_expected() {
             steps += 1;

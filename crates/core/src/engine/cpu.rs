@@ -2,7 +2,6 @@
 //!
 //! The launcher knows when ranks outnumber CPUs, but not about a rank's threads or about other jobs.
 
-use super::process;
 use rankwire_os::thread;
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
@@ -12,6 +11,18 @@ use std::sync::atomic::Ordering::Relaxed;
 const YIELDS_BETWEEN_CHECKS: u32 = 16;
 
 static SHARED: AtomicBool = AtomicBool::new(false);
+static CROWDED: AtomicBool = AtomicBool::new(false);
+
+pub fn set_crowded(crowded: bool) {
+    CROWDED.store(crowded, Relaxed);
+    SHARED.store(crowded, Relaxed);
+}
+
+/// Whether the node has more ranks than CPUs, so that a peer is unlikely to be running right now.
+#[inline(always)]
+pub fn is_crowded() -> bool {
+    CROWDED.load(Relaxed)
+}
 
 #[inline(always)]
 pub fn is_shared() -> bool {
@@ -25,7 +36,7 @@ pub fn offer() {
         static HISTORY: Cell<(u32, u64)> = const { Cell::new((0, 0)) };
     }
     std::thread::yield_now();
-    let shared = process::crowded() || {
+    let shared = is_crowded() || {
         let (yields, before) = HISTORY.get();
         let skip = is_shared() && !(yields + 1).is_multiple_of(YIELDS_BETWEEN_CHECKS);
         let now = if skip { before } else { thread::times_displaced() };

@@ -98,8 +98,10 @@ impl Channel {
             // SAFETY: the packet is released or dropped right here.
             match unsafe { self.links.peek() } {
                 Some(packet) => break packet,
-                None => polls = polls.checked_sub(1)?,
+                None if polls == 1 => return None,
+                None => polls -= 1,
             }
+            std::hint::spin_loop();
         };
         let (header, bytes) = (packet.header, packet.payload());
         let whole = header.kind == Kind::Open as u8 && header.size == bytes.len() as u64;
@@ -185,7 +187,7 @@ impl Channel {
         match &mut self.operations[slot].work {
             Work::Arrival(arrival) => arrival.append(bytes),
             Work::Receiving(it) => {
-                it.sink.write(it.received, bytes);
+                it.sink.write_part(it.received, bytes, it.end);
                 it.received += bytes.len();
                 if it.received == it.end {
                     let outcome = it.sink.outcome(it.envelope, it.size);

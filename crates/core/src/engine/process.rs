@@ -17,6 +17,7 @@ static PROCESS: OnceLock<Process> = OnceLock::new();
 /// Readies the engine. It lasts as long as the process, however often MPI is initialised and finalised.
 pub(crate) fn start(job: &'static Job) -> Result<()> {
     if PROCESS.get().is_none() {
+        super::cpu::set_crowded(job.crowded());
         let node = job.node_memory().try_clone_to_owned();
         let node = node.and_then(|file| Node::join(file, job.local_ranks(), job.rank(), job.crowded()));
         let node = Arc::new(node.map_err(|cause| error!(NoMem, "cannot set up shared memory: {cause}"))?);

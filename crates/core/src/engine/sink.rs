@@ -3,7 +3,10 @@
 use super::envelope::Key;
 use crate::status::Outcome;
 use crate::{Error, error};
-use rankwire_data::{Buffer, Kernel};
+use rankwire_data::{Buffer, Kernel, copy};
+
+/// A message this long would not stay in the cache, so it is written past it, which spares reading the buffer first.
+const BEYOND_CACHE: usize = 16 << 20;
 
 /// Reduces arriving elements with those at `operand` instead of copying them.
 #[derive(Clone, Copy)]
@@ -39,6 +42,20 @@ impl Sink {
         match &self.combine {
             None => self.buffer.unpack(offset, bytes),
             Some(combine) => self.reduce(combine, offset, bytes),
+        }
+    }
+
+    /// The same, for a part of a message of `size` bytes.
+    pub fn write_part(&self, offset: usize, bytes: &[u8], size: usize) {
+        match self.buffer.as_contiguous() {
+            Some(start)
+                if size >= BEYOND_CACHE && offset + bytes.len() <= self.buffer.len() && self.combine.is_none() =>
+            {
+                // SAFETY: the bytes fit the buffer, and streaming ends right here.
+                unsafe { copy::streaming(bytes.as_ptr(), start.add(offset), bytes.len()) };
+                copy::end_streaming();
+            }
+            _ => self.write(offset, bytes),
         }
     }
 

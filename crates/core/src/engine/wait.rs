@@ -8,8 +8,10 @@ use rankwire_transport::shm::{Activity, Ticket};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-/// Polls under one hold of the lock: about half a microsecond.
-const POLLS: u32 = 256;
+/// Polls under one hold of the lock: about 2 us, which is also what switching to another thread costs.
+const POLLS: u32 = 64;
+/// The most rounds of progress in one test, so that a flood of messages cannot keep it from returning.
+const ROUNDS: u32 = 256;
 /// How often a thread that seems to have its CPU to itself offers it to others, to find out whether it still has.
 const BETWEEN_YIELDS: Duration = Duration::from_micros(30);
 /// How long a thread stays awake with nothing to do. A sleep interrupts every rank's core and the wake-up takes some
@@ -49,7 +51,7 @@ impl Waiter {
     /// How many polls a call may spend before it sets up a wait.
     #[inline(always)]
     pub fn polls() -> u32 {
-        if cpu::is_shared() { 1 } else { POLLS }
+        if cpu::is_crowded() { 1 } else { POLLS }
     }
 
     #[inline(always)]
@@ -90,7 +92,7 @@ impl Waiter {
     fn rest(&mut self) {
         self.idle += 1;
         let shared = cpu::is_shared();
-        if self.idle < 4 && !shared {
+        if self.idle < 2 && !shared {
             return;
         }
         let now = Instant::now();
@@ -170,7 +172,7 @@ pub(super) fn advance(index: usize) -> bool {
 
 /// Takes in what has arrived, but no more than a bounded amount, so that a flood cannot keep the caller here.
 pub fn drain(index: usize) {
-    (0..POLLS).all(|_| advance(index));
+    (0..ROUNDS).all(|_| advance(index));
 }
 
 /// Advances a channel until `look` finds something or there is nothing to do: the test calls' kind of waiting.
@@ -182,7 +184,7 @@ pub fn poll<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
 /// The same, for a caller that has just looked.
 #[inline]
 pub fn poll_after_progress<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
-    (0..POLLS).take_while(|_| advance(index) || idle_test(index)).find_map(|_| look())
+    (0..ROUNDS).take_while(|_| advance(index) || idle_test(index)).find_map(|_| look())
 }
 
 /// A program that tests in a loop is waiting, so now and then this does what a waiter does, short of sleeping.
