@@ -29,6 +29,7 @@ pub(crate) fn latest_message(code: i32) -> Option<String> {
 pub(crate) fn handler_of(kind: Kind, handle: Handle) -> Result<&'static ErrhandlerCell> {
     match kind {
         Kind::Comm => Ok(lookup::<rankwire_core::comm::Comm>(handle)?.errhandler()),
+        Kind::Win => Ok(lookup::<rankwire_core::rma::Window>(handle)?.errhandler()),
         Kind::Session => Ok(lookup::<rankwire_core::session::Session>(handle)?.errhandler()),
         Kind::File if handle == handles::FILE_NULL => Ok(&FILE_DEFAULT),
         Kind::File => Ok(lookup::<rankwire_core::io::File>(handle)?.errhandler()),

@@ -1,5 +1,6 @@
 //! Shapes as lists of numbers, to be sent to another process.
 
+use crate::layout::Layout;
 use crate::shape::{Form, Part, Run, Shape};
 
 const RUN: i64 = 0;
@@ -7,6 +8,20 @@ const REPEAT: i64 = 1;
 const BLOCKS: i64 = 2;
 const RUNS: i64 = 3;
 const SEQUENCE: i64 = 4;
+
+impl Layout {
+    /// The extent, and then the shape.
+    pub fn encode(&self) -> Vec<i64> {
+        let mut words = vec![self.extent as i64];
+        self.item.encode(&mut words);
+        words
+    }
+
+    pub fn decode(words: &[i64]) -> Option<Self> {
+        let (&extent, mut shape) = words.split_first()?;
+        Some(Self { item: Shape::decode(&mut shape)?, extent: extent as isize })
+    }
+}
 
 impl Shape {
     /// Appends the form, the offset, the size, a count unless it is a run, and then what the form holds.

@@ -10,6 +10,7 @@ pub mod lifetime;
 pub mod local_socket;
 pub mod poll;
 pub mod process;
+pub mod region;
 pub mod shared;
 pub mod signal;
 pub mod tcp;

@@ -40,8 +40,8 @@ pub struct Part<'a> {
 pub trait Listener: Any + Send {
     fn hear(&mut self, channel: &mut Channel, part: &Part<'_>);
 
-    /// The last byte has left of a letter in this context for which [`Channel::lend`] kept the body.
-    fn returned(&mut self, channel: &mut Channel, to: PeerId, letter: Letter);
+    /// The last byte has left of a letter for which [`Channel::lend`] kept this listener's body.
+    fn returned(&mut self, _channel: &mut Channel, _to: PeerId, _letter: Letter) {}
 }
 
 /// In the order of their contexts. A listener is out of its place while it runs.
@@ -63,7 +63,8 @@ struct Waiting {
 }
 
 enum Body {
-    Lent(Buffer),
+    /// By the listener of this context.
+    Lent(Buffer, ContextId),
     Owned(Bytes),
 }
 
@@ -147,13 +148,13 @@ impl Channel {
         }
     }
 
-    /// Sends a letter, and says whether its body is still needed: until [`Listener::returned`].
+    /// Sends a letter, and says whether its body is still needed: until it is [`Listener::returned`] to `lender`.
     #[inline]
-    pub fn lend(&mut self, to: PeerId, letter: Letter, body: &Buffer) -> bool {
+    pub fn lend(&mut self, to: PeerId, letter: Letter, body: &Buffer, lender: ContextId) -> bool {
         let Some(sent) = self.offer(to, letter, body) else { return false };
         let kept = body.len() > SHORT;
         let body = if kept {
-            Body::Lent(body.clone())
+            Body::Lent(body.clone(), lender)
         } else {
             let mut copy = Bytes::from_elem(0, body.len());
             body.pack(0, &mut copy);
@@ -196,14 +197,14 @@ impl Channel {
     pub(super) fn send_waiting_letter(&mut self, to: PeerId) -> bool {
         let mut it = self.routes.to(to).mailbox.waiting.pop_front().expect("the queue and the mailbox keep in step");
         let whole = match &it.body {
-            Body::Lent(buffer) => self.send_body(to, it.letter, buffer, &mut it.sent),
+            Body::Lent(buffer, _) => self.send_body(to, it.letter, buffer, &mut it.sent),
             // SAFETY: the bytes outlive the call.
             Body::Owned(bytes) => self.send_body(to, it.letter, &unsafe { reading(bytes) }, &mut it.sent),
         };
         if !whole {
             self.routes.to(to).mailbox.waiting.push_front(it);
-        } else if let Body::Lent(_) = it.body {
-            self.visit(it.letter.context, |listener, channel| listener.returned(channel, to, it.letter));
+        } else if let Body::Lent(_, lender) = it.body {
+            self.visit(lender, |listener, channel| listener.returned(channel, to, it.letter));
         }
         whole
     }
@@ -244,12 +245,5 @@ impl Channel {
     #[inline]
     pub fn announce_news(&mut self) {
         self.news = true;
-    }
-
-    /// Does the same to the threads of a process on this node, after a change to memory that it shares with us.
-    pub fn rouse(&mut self, peer: PeerId) {
-        if let Some(presence) = self.links.presence_of(peer) {
-            presence.wake();
-        }
     }
 }

@@ -16,7 +16,7 @@ use crate::comm::Comm;
 use crate::{Error, Rank, Result, error};
 
 #[inline(always)]
-fn check_peer(comm: &Comm, rank: Rank, role: &str) -> Result<Rank> {
+pub(crate) fn check_peer(comm: &Comm, rank: Rank, role: &str) -> Result<Rank> {
     #[cold]
     fn outside(comm: &Comm, rank: Rank, role: &str) -> Error {
         let group = if comm.is_inter() { "remote group" } else { "communicator" };
