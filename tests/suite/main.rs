@@ -3,6 +3,7 @@
 mod debugger;
 #[cfg(feature = "peers")]
 mod drop_in;
+mod fault;
 mod installation;
 mod launch;
 mod programs;
