@@ -4,6 +4,7 @@ mod debugger;
 #[cfg(feature = "peers")]
 mod drop_in;
 mod fault;
+mod info;
 mod installation;
 mod launch;
 mod programs;

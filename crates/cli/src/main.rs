@@ -4,6 +4,7 @@ mod daemon;
 mod drop_in;
 mod fortran;
 mod hosts;
+mod info;
 mod mpirun;
 mod placement;
 mod protocol;
@@ -23,6 +24,7 @@ Usage: rankwire COMMAND [ARGUMENT...]
   mpirun, mpiexec   start a job
   mpicc, mpicxx     compile and link a C or C++ program
   mpifort           compile and link a Fortran program
+  info [SETTING]    show the version, the transports, the topology and the settings
   env               print the exports that make programs built for Open MPI or MPICH use Rankwire without mpirun
   --version
 ";
@@ -43,6 +45,8 @@ fn run(name: &str, arguments: &[OsString]) -> Result<u8> {
     match (name, wrapper::Language::of(name)) {
         (_, Some(language)) => wrapper::run(name, language, arguments),
         ("mpirun" | "mpiexec" | "orterun", _) => mpirun::run(name, arguments),
+        ("info", _) => info::run(arguments),
+        ("ompi_info", _) => info::open_mpi::run(arguments),
         ("env", _) => drop_in::print_exports(),
         (STAND_IN, _) => stand_in(arguments.first().and_then(|socket| socket.to_str()).unwrap_or_default()).map(|()| 0),
         ("daemon", _) => daemon::run_remote(),

@@ -119,7 +119,12 @@ pub enum Report {
     /// The MPI process ended without finalizing, though the wrapper that started it lives on.
     Vanished(RankId),
     Ended(Ending),
-    /// The daemon cannot do its work, or has lost one below it.
+    /// These daemons were up, and are cut off or dead.
+    Lost {
+        daemons: std::ops::Range<u32>,
+        reason: String,
+    },
+    /// The daemon cannot do its work, or cannot start one below it.
     Failed {
         status: u8,
         reason: String,

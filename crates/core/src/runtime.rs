@@ -90,7 +90,7 @@ pub fn init(level: ThreadLevel) -> Result<()> {
     WORLD.get_or_init(|| World { comm, comm_self, level, main_thread: thread::identity() });
     // Pairs with the load in `running`.
     PHASE.store(RUNNING, Release);
-    dynamic::meet_parents(world()?)
+    dynamic::meet_parents(world()?).inspect_err(crate::fault::fail_alone)
 }
 
 pub fn finalize() -> Result<()> {

@@ -22,6 +22,7 @@ const COMMANDS: &[&str] = &[
     "mpifort",
     "mpif90",
     "mpif77",
+    "ompi_info",
 ];
 
 pub struct Options {

@@ -11,6 +11,9 @@ int main(void) {
     MPI_Init(NULL, NULL);
     return_errors();
     int rank = world_rank(), size = world_size();
+    int *enabled;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_FT, &enabled, &flag);
+    CHECK(flag && *enabled);
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &side);
     MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &inter);
     for (int i = 0; i < 100; i++) MPI_Allreduce(&rank, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);

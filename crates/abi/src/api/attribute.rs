@@ -128,6 +128,7 @@ pub fn comm_get_attr(
         constants::IO => caller.encode(Domain::Rank, constants::ANY_SOURCE.into()),
         constants::HOST => caller.encode(Domain::Rank, constants::PROC_NULL.into()),
         constants::WTIME_IS_GLOBAL => 0,
+        constants::FT => rankwire_core::fault::is_enabled().into(),
         constants::APPNUM => runtime::job().app_number().into(),
         constants::UNIVERSE_SIZE => runtime::job().universe_size().into(),
         constants::LASTUSEDCODE => caller.error_code(error_codes::last_used()).into(),

@@ -305,11 +305,12 @@ impl Tree {
             State::Up | State::Closed { was_up: true, .. } => format!("lost the host {host}: {why}"),
             _ => format!("cannot start the daemon on {host}: {why}"),
         };
-        let is_optional =
-            index >= self.planned && !matches!(child.state, State::Up | State::Closed { was_up: true, .. });
+        let was_up = matches!(child.state, State::Up | State::Closed { was_up: true, .. });
         child.abandon();
-        if is_optional {
+        if index >= self.planned && !was_up {
             self.reports.push(Report::Unreachable { daemon: child.numbers.start, reason });
+        } else if self.stopping.is_none() && was_up {
+            self.reports.push(Report::Lost { daemons: child.numbers.clone(), reason });
         } else if self.stopping.is_none() {
             self.reports.push(Report::Failed { status: 1, reason });
         }

@@ -2,6 +2,7 @@
 //! made here.
 
 mod services;
+mod survival;
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
@@ -16,14 +17,14 @@ use rankwire_os::signal::{SIGCONT, SIGPIPE, SIGSTOP, SIGTERM, SIGTSTP, Signal, S
 use rankwire_os::{local_socket, terminal};
 
 use self::services::Services;
+use self::survival::Survival;
 use super::command_line::CommandLine;
 use super::ledger::{Failure, Ledger, describe};
 use super::output::{Item, Writer};
 use super::plan::Cluster;
-use super::survival::Survival;
 use super::{debugger, display};
 use crate::daemon::{self, ENDING_SIGNALS, FORWARDED_SIGNALS};
-use crate::protocol::{CHUNK, Down, Order, RankId, Report, Stream, Up};
+use crate::protocol::{CHUNK, Down, Order, Report, Stream, Up};
 
 /// Open MPI 4.1's, which is `ETIMEDOUT`.
 const TIMED_OUT: u8 = 110;
@@ -193,6 +194,7 @@ impl Head<'_> {
     }
 
     fn hear(&mut self, daemon: u32, report: Report) {
+        self.survival.iter_mut().for_each(|survival| survival.follow(daemon, &report));
         let Some(report) = self.serve(daemon, report) else { return };
         let host = self.cluster.name(daemon as usize);
         let failure = match report {
@@ -227,6 +229,7 @@ impl Head<'_> {
             Report::Joined { job, round } => self.jobs.get_mut(&job).and_then(|job| job.joined(round)),
             Report::Aborted { who, code } => Some(Failure::aborted(&describe(who, host), code)),
             Report::Vanished(who) => self.outlive(who, true, Some(Failure::vanished(&describe(who, host)))),
+            Report::Lost { daemons, reason } => self.outlive_hosts(daemons, reason),
             Report::Failed { status, reason } => Some(Failure::now(status, reason)),
             Report::Ended(ending) => {
                 let Some(job) = self.jobs.get_mut(&ending.who.job) else { return };
@@ -250,20 +253,6 @@ impl Head<'_> {
         if none_left || self.jobs.is_empty() && self.phase >= Phase::Running {
             self.enter(Phase::ShuttingDown);
         }
-    }
-
-    /// Under fault tolerance, tells all ranks that one has ended. Gives the failure back unless the job outlives it.
-    fn outlive(&mut self, who: RankId, lost: bool, failure: Option<Failure>) -> Option<Failure> {
-        let Some(survival) = self.survival.as_mut().filter(|_| self.phase == Phase::Running) else { return failure };
-        let Some(loss) = failure.as_ref().filter(|_| lost) else {
-            let order = survival.see_off(who);
-            self.order(None, order);
-            return failure;
-        };
-        let order = survival.lose(who, loss);
-        self.order(None, order);
-        self.show(Item::Message(Stream::Error, format!("{}: {}; the other ranks go on", self.name, loss.reason)));
-        None
     }
 
     fn launch(&mut self) -> Result<()> {

@@ -9,7 +9,6 @@ mod options;
 mod output;
 mod plan;
 mod spawn;
-mod survival;
 
 use std::ffi::OsString;
 
@@ -20,7 +19,8 @@ pub use self::command_line::CommandLine;
 use self::command_line::Query;
 #[cfg(test)]
 pub use self::display::ranges;
-pub use self::plan::Cluster;
+pub pub use self::display::ranges;
+use self::plan::Cluster;
 use crate::print;
 
 pub fn run(name: &str, arguments: &[OsString]) -> Result<u8> {

@@ -115,7 +115,8 @@ impl Cluster {
 
     /// The hosts for a spawn that names none: those of the first job.
     pub fn default_offers(&self) -> Vec<Offer> {
-        let offers: Vec<Offer> = self.offers().into_iter().cloned().collect();
+        let is_up = |offer: &&Offer| self.hardware[offer.host].is_some();
+        let offers: Vec<Offer> = self.offers().into_iter().filter(is_up).cloned().collect();
         // With a rank file there are no offers.
         if offers.is_empty() { vec![Offer::default()] } else { offers }
     }

@@ -73,7 +73,7 @@ pub(crate) fn meet_parents(world: &Arc<Comm>) -> Result<()> {
     let parent = world.meet(Rank(0), || {
         let name = port::open_on(parents == Parents::OnAnotherHost)?;
         job.put(service::PORT_KEY, name.as_bytes()).map_err(|cause| error!(Spawn, "{cause}"))?;
-        let line = port::accept(&name, None);
+        let line = port::accept(&name, crate::fault::deadline_for_parents());
         port::close(&name).and(line)
     })?;
     parent.set_name("MPI_COMM_PARENT");

@@ -7,9 +7,10 @@ mod registry;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use rankwire_job::{Job, settings};
-use rankwire_os::thread;
+use rankwire_os::{lifetime, thread};
 
 use self::agreement::{Agreement, Ballot};
 pub(crate) use self::registry::Membership;
@@ -20,7 +21,7 @@ use crate::engine::{self, damage};
 use crate::group::Group;
 use crate::ids::Traffic;
 use crate::request::{Request, Runs};
-use crate::{Result, Tag, ensure, error};
+use crate::{Error, Result, Tag, ensure, error, runtime};
 
 static ENABLED: AtomicBool = AtomicBool::new(false);
 
@@ -43,6 +44,20 @@ pub(crate) fn start(job: &Job) -> Result<()> {
     ENABLED.store(true, Relaxed);
     let watch = || departures.for_each(|it| registry::record(Name { job: it.job, rank: it.rank }, it.failed));
     thread::spawn_unnoticed("rankwire-watch", watch).map(drop).map_err(|cause| unwatched(&cause))
+}
+
+/// Under fault tolerance, ends this process over an error that the program cannot yet handle. That is one more failure
+/// for the others, whereas the initial error handler would end them all.
+pub(crate) fn fail_alone(error: &Error) {
+    if is_enabled() {
+        runtime::report(format_args!("{error}"));
+        lifetime::exit_at_once(1);
+    }
+}
+
+/// How long a spawned job waits for its parents, who call at once unless they have died.
+pub(crate) fn deadline_for_parents() -> Option<Instant> {
+    is_enabled().then(|| Instant::now() + Duration::from_secs(10))
 }
 
 /// A barrier of the living, which neither failures nor a revocation can break. It is the last thing on `comm`.

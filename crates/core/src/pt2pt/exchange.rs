@@ -1,11 +1,11 @@
 //! Sending and receiving in one call.
 
 use super::{Receive, Send};
-use crate::Result;
 use crate::comm::Comm;
 use crate::engine::{self, Transfer};
 use crate::request::{Request, Runs};
 use crate::status::{Outcome, Status};
+use crate::{Class, Result};
 use rankwire_data::Buffer;
 
 /// A send that reads a copy of its data, which must outlive the transfer.
@@ -39,7 +39,12 @@ pub fn exchange_in_place(send: &Send, receive: Receive) -> Outcome {
 
 #[inline(always)]
 fn finish(sending: &mut Transfer, receive: Receive) -> Outcome {
+    let from_anyone = receive.pattern.is_some_and(|pattern| pattern.source.is_none());
     let Outcome { status, error } = receive.run();
+    // A failure ends the partner's receive from any source too, so the send might never be matched. It is cancelled.
+    if from_anyone && error.as_ref().is_some_and(|error| error.class() == Class::ProcFailed) {
+        return Outcome { status, error };
+    }
     let sent = sending.wait();
     Outcome { status, error: error.or(sent.err()) }
 }
