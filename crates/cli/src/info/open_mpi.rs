@@ -56,7 +56,10 @@ pub fn run(arguments: &[OsString]) -> Result<u8> {
         true if value.contains(':') => format!("{key}:\"{value}\"\n"),
         true => format!("{key}:{value}\n"),
         false if key.contains(":param:") => {
-            format!("{label:>24}: parameter \"{}\" (current value: \"{value}\")\n", key.rsplit(':').nth(1).unwrap_or(""))
+            format!(
+                "{label:>24}: parameter \"{}\" (current value: \"{value}\")\n",
+                key.rsplit(':').nth(1).unwrap_or("")
+            )
         }
         false => format!("{label:>24}: {value}\n"),
     };
@@ -95,7 +98,9 @@ fn paths(wanted: &str) -> Result<Vec<Line>> {
     let prefix = crate::prefix()?;
     let all = [("Prefix", ""), ("Bindir", "/bin"), ("Libdir", "/lib"), ("Incdir", "/include")];
     let lines: Vec<_> = (all.into_iter().filter(|(name, _)| wanted == "all" || name.eq_ignore_ascii_case(wanted)))
-        .map(|(name, end)| line(name, &format!("path:{}", name.to_lowercase()), format_args!("{}{end}", prefix.display())))
+        .map(|(name, end)| {
+            line(name, &format!("path:{}", name.to_lowercase()), format_args!("{}{end}", prefix.display()))
+        })
         .collect();
     if lines.is_empty() {
         fail!("--path: \"{wanted}\" is none of prefix, bindir, libdir, incdir and all");

@@ -19,8 +19,8 @@ pub use self::command_line::CommandLine;
 use self::command_line::Query;
 #[cfg(test)]
 pub use self::display::ranges;
-pub pub use self::display::ranges;
-use self::plan::Cluster;
+pub use self::display::ranges;
+pub use self::plan::Cluster;
 use crate::print;
 
 pub fn run(name: &str, arguments: &[OsString]) -> Result<u8> {
