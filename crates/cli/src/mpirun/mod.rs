@@ -19,7 +19,6 @@ pub use self::command_line::CommandLine;
 use self::command_line::Query;
 #[cfg(test)]
 pub use self::display::ranges;
-pub use self::display::ranges;
 pub use self::plan::Cluster;
 use crate::print;
 
