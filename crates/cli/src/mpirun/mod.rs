@@ -17,7 +17,6 @@ use rankwire_job::{Context, Result, settings};
 
 pub use self::command_line::CommandLine;
 use self::command_line::Query;
-#[cfg(test)]
 pub use self::display::ranges;
 pub use self::plan::Cluster;
 use crate::print;
