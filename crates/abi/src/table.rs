@@ -93,6 +93,12 @@ impl<T> Table<T> {
         Some(index)
     }
 
+    /// Searches all the objects.
+    pub(crate) fn find(&self, suits: impl Fn(&T) -> bool) -> Option<Arc<T>> {
+        let book = self.book();
+        (0..book.used).filter_map(|index| self.get(index)).find(|object| suits(object)).cloned()
+    }
+
     pub(crate) fn references(&self, object: &Arc<T>) -> usize {
         self.book().named.get(&address(object)).map_or(0, |entry| entry.1)
     }

@@ -24,6 +24,8 @@ Usage: rankwire COMMAND [ARGUMENT...]
   mpirun, mpiexec   start a job
   mpicc, mpicxx     compile and link a C or C++ program
   mpifort           compile and link a Fortran program
+  ps                list your jobs whose mpirun runs on this host
+  why [PID]         say what the ranks of a running job are waiting for
   info [SETTING]    show the version, the transports, the topology and the settings
   env               print the exports that make programs built for Open MPI or MPICH use Rankwire without mpirun
   --version
@@ -45,6 +47,8 @@ fn run(name: &str, arguments: &[OsString]) -> Result<u8> {
     match (name, wrapper::Language::of(name)) {
         (_, Some(language)) => wrapper::run(name, language, arguments),
         ("mpirun" | "mpiexec" | "orterun", _) => mpirun::run(name, arguments),
+        ("ps", _) => mpirun::diagnosis::inquiry::list(),
+        ("why", _) => mpirun::diagnosis::inquiry::explain(arguments),
         ("info", _) => info::run(arguments),
         ("ompi_info", _) => info::open_mpi::run(arguments),
         ("env", _) => drop_in::print_exports(),

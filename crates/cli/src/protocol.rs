@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rankwire_job::control::Reply;
 use rankwire_job::service::Service;
+use rankwire_job::stall::Pulse;
 use rankwire_job::{NodeMap, Place, Secret};
 use rankwire_os::topology::Cpu;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,8 @@ pub enum Order {
     Signal(i32),
     /// Whether ranks have to wait before they may join their job, for a debugger.
     Hold(bool),
+    /// Whether to report the pulses that say nothing new, and as part of which wave.
+    Listen(Option<u32>),
     /// Under fault tolerance: a rank has ended, and the job goes on.
     Departed {
         who: RankId,
@@ -119,6 +122,12 @@ pub enum Report {
     /// The MPI process ended without finalizing, though the wrapper that started it lives on.
     Vanished(RankId),
     Ended(Ending),
+    Pulse {
+        who: RankId,
+        thread: u64,
+        wave: Option<u32>,
+        pulse: Pulse,
+    },
     /// These daemons were up, and are cut off or dead.
     Lost {
         daemons: std::ops::Range<u32>,

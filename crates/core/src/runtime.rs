@@ -101,7 +101,9 @@ pub fn finalize() -> Result<()> {
         buffer.detach();
     }
     // Past this, every rank has received all that it wants.
+    engine::stall::set_finalizing(*users() == 1);
     let met = crate::fault::last_barrier(&world.comm);
+    engine::stall::set_finalizing(false);
     PHASE.store(FINALIZED, Release);
     release(true);
     cleared.into_iter().chain([met]).collect()

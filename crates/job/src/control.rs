@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Description;
 use crate::service::Service;
+use crate::stall::Pulse;
 
 /// Launcher, daemons and library must all have the same one.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -57,6 +58,8 @@ pub enum Request {
     Resume,
     /// Its reply comes with a socket, on which [`Departure`]s arrive.
     Watch,
+    /// From the thread with this number.
+    Pulse(u64, Pulse),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

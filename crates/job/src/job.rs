@@ -124,6 +124,11 @@ impl Job {
         self.managers().for_each(Manager::finalize);
     }
 
+    /// Tells our own launcher how a thread that has long been waiting stands.
+    pub fn pulse(&self, thread: u64, pulse: crate::stall::Pulse) {
+        self.0.manager.pulse(thread, pulse);
+    }
+
     /// Takes back [`Self::finalize`], when MPI is initialised again.
     pub fn resume(&self) {
         self.managers().for_each(Manager::resume);

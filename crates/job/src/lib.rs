@@ -9,6 +9,7 @@ mod manager;
 pub mod network;
 pub mod service;
 pub mod settings;
+pub mod stall;
 pub mod text;
 
 pub use description::{Description, NodeMap, Place, Secret};

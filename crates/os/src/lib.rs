@@ -13,6 +13,7 @@ pub mod process;
 pub mod region;
 pub mod shared;
 pub mod signal;
+pub mod stack;
 pub mod tcp;
 pub mod terminal;
 pub mod thread;

@@ -23,7 +23,11 @@ pub struct Listener {
 impl Listener {
     /// Listens under a new, unguessable name.
     pub fn new() -> io::Result<Self> {
-        let name = format!("rankwire-{:032x}", u128::from_le_bytes(crate::host::random()?));
+        Self::named(format!("rankwire-{:032x}", u128::from_le_bytes(crate::host::random()?)))
+    }
+
+    /// Anybody may have taken the name, so callers should use [`connect_to_own_user`].
+    pub fn named(name: String) -> io::Result<Self> {
         let socket = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
         socket.set_nonblocking(true)?;
         Ok(Self { socket, name })
@@ -64,6 +68,12 @@ fn credentials(stream: &UnixStream) -> io::Result<libc::ucred> {
     // SAFETY: `peer` is writable for `length` bytes.
     let result = unsafe { libc::getsockopt(stream.as_raw_fd(), level, option, (&raw mut peer).cast(), &mut length) };
     if result == 0 { Ok(peer) } else { Err(io::Error::last_os_error()) }
+}
+
+/// The abstract names in use on this host, by any user.
+pub fn names() -> io::Result<Vec<String>> {
+    let table = std::fs::read("/proc/net/unix")?;
+    Ok(String::from_utf8_lossy(&table).lines().filter_map(|row| Some(row.rsplit_once(" @")?.1.to_owned())).collect())
 }
 
 pub fn connect(name: &str) -> io::Result<UnixStream> {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::thread::{Builder, JoinHandle};
 
 /// A number that no other living thread has, never 0. A thread-local variable would cost a call in a shared library.
@@ -21,6 +22,16 @@ pub fn identity() -> usize {
     pointer
 }
 
+/// How many threads from [`spawn_unnoticed`] are at work. It is never more than are alive.
+static UNNOTICED: AtomicU32 = AtomicU32::new(0);
+
+/// At least the number of the process's threads that the program started.
+pub fn count_program_threads() -> io::Result<u32> {
+    let before = UNNOTICED.load(SeqCst);
+    let all = std::fs::read_dir("/proc/self/task")?.count() as u32;
+    Ok(all.saturating_sub(before.min(UNNOTICED.load(SeqCst))))
+}
+
 /// Starts a thread with every signal blocked, so that the program's signals go to the program's threads.
 pub fn spawn_unnoticed<T: Send + 'static>(
     name: &str,
@@ -31,7 +42,12 @@ pub fn spawn_unnoticed<T: Send + 'static>(
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-        let thread = Builder::new().name(name.into()).spawn(work);
+        let thread = Builder::new().name(name.into()).spawn(|| {
+            UNNOTICED.fetch_add(1, SeqCst);
+            let result = work();
+            UNNOTICED.fetch_sub(1, SeqCst);
+            result
+        });
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
         thread
     }

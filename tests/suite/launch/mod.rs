@@ -7,6 +7,7 @@ mod failure;
 #[cfg(feature = "peers")]
 mod foreign;
 mod hosts;
+mod inquiry;
 mod streams;
 mod wrappers;
 

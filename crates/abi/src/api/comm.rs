@@ -25,6 +25,7 @@ impl Object for Comm {
 
     fn named(&self, handle: Handle) {
         self.set_handle(handle);
+        rankwire_core::engine::stall::set_directory(|context| Self::table().find(|comm| comm.context() == context));
     }
 }
 

@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use rankwire_job::control::{Greeting, Hello, Reply, Request, VERSION};
+use rankwire_job::stall::Pulse;
 use rankwire_job::{Context, Description, Result, fail, frame};
 use rankwire_os::local_socket::{self, Listener};
 use rankwire_os::poll::Watchlist;
@@ -191,6 +192,8 @@ impl Node {
                     member.tell(&Reply::Failed(error.to_string()));
                 }
             }
+            Request::Pulse(_, Pulse::Still) if self.wave.is_none() => {}
+            Request::Pulse(thread, pulse) => self.reports.push(Report::Pulse { who, thread, wave: self.wave, pulse }),
             Request::Resume => rank.unfinalized = true,
             Request::Abort { code } => {
                 self.outputs.catch_up(ticket, &mut self.reports);

@@ -38,6 +38,8 @@ pub struct Node {
     pub(super) members: Members,
     /// See [`Order::Hold`].
     held: bool,
+    /// See [`Order::Listen`].
+    pub(super) wave: Option<u32>,
     pub(super) departures: Departures,
     pub(super) outputs: Outputs,
     inputs: Inputs,
@@ -84,6 +86,7 @@ impl Node {
             queue: VecDeque::new(),
             members: Members::new()?,
             held: false,
+            wave: None,
             departures: Departures::default(),
             outputs: Outputs::new()?,
             inputs: Inputs::default(),
@@ -128,6 +131,7 @@ impl Node {
             Order::Answer(key, reply) => self.answer(key, reply),
             Order::Reply { ticket, reply } => self.reply(ticket, &reply),
             Order::Signal(number) => self.signal(Signal(number)),
+            Order::Listen(wave) => self.wave = wave,
             Order::Hold(held) => self.held = held,
             Order::Departed { who, failed } => {
                 self.jobs.get(&who.job).inspect(|job| self.departures.record(who, job.description.id, failed));

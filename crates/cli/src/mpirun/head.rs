@@ -2,6 +2,7 @@
 //! made here.
 
 mod services;
+mod stalls;
 mod survival;
 
 use std::collections::BTreeMap;
@@ -17,8 +18,10 @@ use rankwire_os::signal::{SIGCONT, SIGPIPE, SIGSTOP, SIGTERM, SIGTSTP, Signal, S
 use rankwire_os::{local_socket, terminal};
 
 use self::services::Services;
+use self::stalls::Stalls;
 use self::survival::Survival;
 use super::command_line::CommandLine;
+use super::diagnosis::inquiry::{self, Question};
 use super::ledger::{Failure, Ledger, describe};
 use super::output::{Item, Writer};
 use super::plan::Cluster;
@@ -45,6 +48,7 @@ pub enum Event {
     /// `None` if the reader has merely gone away.
     CannotWrite(Option<Error>),
     AllWritten,
+    Inquiry(Question, UnixStream),
 }
 
 /// A job only moves down this list.
@@ -81,6 +85,7 @@ struct Head<'a> {
     /// Under fault tolerance.
     survival: Option<Survival>,
     services: Services,
+    stalls: Stalls,
 }
 
 struct InputFlow {
@@ -115,6 +120,7 @@ pub fn run(name: &str, line: CommandLine, cluster: Cluster) -> Result<u8> {
         process_table: debugger::Table::default(),
         survival: Survival::is_wanted().then(Survival::default),
         services: Services::default(),
+        stalls: Stalls::default(),
     };
     head.order(Some(0), Order::Start(head.cluster.tree.clone()));
 
@@ -130,13 +136,18 @@ pub fn run(name: &str, line: CommandLine, cluster: Cluster) -> Result<u8> {
     head.start_thread(
         move |events| while signals.wait().is_ok_and(|signal| events.send(Event::Signal(signal)).is_ok()) {},
     )?;
+    head.start_thread(|events| {
+        inquiry::serve(|question, asker| events.send(Event::Inquiry(question, asker)).is_ok());
+    })?;
 
     while head.phase != Phase::Done {
-        let left = head.deadline.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
+        let due = head.deadline.into_iter().chain(head.stalls.review).min();
+        let left = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
         // A flood of events must not keep a deadline from passing.
         match Some(left).filter(|left| !left.is_zero()).and_then(|left| inbox.recv_timeout(left).ok()) {
             Some(event) => head.handle(event),
-            None => head.time_is_up(),
+            None if due == head.deadline => head.time_is_up(),
+            None => head.review_stalls(),
         }
     }
     Ok(head.status.or(head.survival.map(|survival| survival.status())).unwrap_or(0))
@@ -189,6 +200,7 @@ impl Head<'_> {
                 }
                 self.enter(Phase::Flushing);
             }
+            Event::Inquiry(question, asker) => self.answer_inquiry(question, &asker),
             Event::AllWritten => self.enter(Phase::Done),
         }
     }
@@ -227,6 +239,7 @@ impl Head<'_> {
                 None
             }
             Report::Joined { job, round } => self.jobs.get_mut(&job).and_then(|job| job.joined(round)),
+            Report::Pulse { who, thread, wave, pulse } => self.take_pulse(who, thread, wave, pulse),
             Report::Aborted { who, code } => Some(Failure::aborted(&describe(who, host), code)),
             Report::Vanished(who) => self.outlive(who, true, Some(Failure::vanished(&describe(who, host)))),
             Report::Lost { daemons, reason } => self.outlive_hosts(daemons, reason),
@@ -242,6 +255,7 @@ impl Head<'_> {
                     self.order(None, Order::Forget { job: ending.who.job });
                 }
                 self.order_each(answers);
+                self.forget_stalls_of(ending.who);
                 failure
             }
         };
@@ -335,10 +349,10 @@ impl Head<'_> {
                     Some(job) => format!("ranks still running: {}", display::ranges(job.running_ranks())),
                     None => "not every host has answered".into(),
                 };
-                let limit = settings::TIMEOUT.get().as_secs_f64();
+                let (limit, picture) = (settings::TIMEOUT.get().as_secs_f64(), self.picture());
                 self.interrupt(Failure::now(
                     TIMED_OUT,
-                    format_args!("the time limit of {limit} s is reached; {waiting_for}"),
+                    format_args!("the time limit of {limit} s is reached; {waiting_for}{picture}"),
                 ));
             }
             Phase::Failing => self.enter(Phase::Terminating),

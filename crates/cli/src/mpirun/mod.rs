@@ -2,6 +2,7 @@
 
 mod command_line;
 mod debugger;
+pub mod diagnosis;
 mod display;
 mod head;
 mod ledger;

@@ -161,6 +161,11 @@ impl Comm {
         Tag(sequence)
     }
 
+    /// How many collective operations have been begun, modulo 2^31.
+    pub(crate) fn sequences_taken(&self) -> u32 {
+        self.sequence.load(Relaxed)
+    }
+
     /// The name by which C and Fortran know this communicator; 0 if they do not.
     #[inline]
     pub fn handle(&self) -> Handle {

@@ -12,6 +12,7 @@ use std::time::Duration;
 use rankwire_os::poll::Wait;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::stall::{Expectation, Outside};
 use crate::group::Group;
 use crate::{PeerId, engine, runtime};
 
@@ -27,6 +28,8 @@ pub(crate) struct Guest {
     pub peer: PeerId,
     /// If it shares memory with us: a connection on which nothing more is said, and which closes when it ends.
     lifeline: Mutex<Option<UnixStream>>,
+    /// Its launcher may not be ours, which then cannot tell what it is doing.
+    _unseen: Expectation,
 }
 
 impl Guest {
@@ -77,7 +80,12 @@ pub(super) fn guest(name: Name) -> Arc<Guest> {
     let Directory { by_name, by_peer, vacant } = &mut *directory();
     let unused = PeerId(runtime::job().size() + by_peer.len() as u32);
     let peer = *by_name.entry(name).or_insert_with(|| vacant.pop_first().unwrap_or(unused));
-    by_peer.entry(peer).or_insert_with(|| Arc::new(Guest { name, peer, lifeline: Mutex::new(None) })).clone()
+    by_peer
+        .entry(peer)
+        .or_insert_with(|| {
+            Arc::new(Guest { _unseen: Expectation::of(Outside::OtherJobs), name, peer, lifeline: Mutex::new(None) })
+        })
+        .clone()
 }
 
 pub(crate) fn has_ended(peer: PeerId) -> bool {

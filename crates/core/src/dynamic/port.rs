@@ -16,6 +16,7 @@ use rankwire_os::{host, poll::Wait};
 
 use super::stream::{Stream, Turn};
 use crate::comm::meeting::Line;
+use crate::engine::stall::{Expectation, Outside};
 use crate::{Result, error, runtime};
 
 /// The least `MPI_MAX_PORT_NAME` of any ABI, less the terminator.
@@ -30,6 +31,7 @@ const ANY_PORT: Identity = Identity { job: 0, rank: 0 };
 struct Port {
     local: Listener,
     network: Option<Mutex<Network>>,
+    _callers: Expectation,
 }
 
 struct Network {
@@ -61,7 +63,7 @@ pub(super) fn open_on(network: bool) -> Result<String> {
         let switchboard = network.then(|| Switchboard::open(ANY_PORT, secret_of(key))).transpose()?;
         name.extend(switchboard.as_ref().map(|it| it.contact().to_text(LONGEST_NAME - name.len())));
         let network = switchboard.map(|switchboard| Mutex::new(Network { switchboard, queue: VecDeque::new() }));
-        Ok((name, Port { local, network }))
+        Ok((name, Port { local, network, _callers: Expectation::of(Outside::OtherJobs) }))
     };
     let (name, port) = open().map_err(|cause| error!(Port, "cannot open a port: {cause}"))?;
     lock(&PORTS).insert(name.clone(), Arc::new(port));

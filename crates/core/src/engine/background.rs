@@ -144,8 +144,8 @@ impl Duty {
         summon_peers(self.channels);
         let ticket = presence.set_alarm(self.channels);
         let moved = self.advance();
-        if !moved && !STOPPING.load(SeqCst) && !presence.is_summoned() {
-            presence.sleep(ticket, idle.clamp(Duration::from_millis(1), LONGEST_SLEEP));
+        if !moved && !STOPPING.load(SeqCst) {
+            presence.doze(ticket, self.channels, idle.clamp(Duration::from_millis(1), LONGEST_SLEEP));
         }
         moved
     }

@@ -257,7 +257,7 @@ impl Channel {
                 }
             }
             Work::Receiving(it) if self.damage.is_dead(it.from) => self.finish(slot, failure(failed_peer())),
-            Work::Sending(it) => match self.damage.against_sending(it.to, it.context) {
+            Work::Sending(it) => match self.damage.against_sending(it.to, it.envelope.context) {
                 Some(error) if self.damage.is_dead(it.to) => self.finish(slot, failure(error)),
                 Some(error) if it.is_unopened() || it.answer == Answer::Awaited => {
                     self.damage.doomed.insert(slot, error);

@@ -20,7 +20,7 @@ pub struct Pattern {
 
 /// An envelope or a pattern in two words: the context, and the source above the tag. A wildcard is all ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Key(pub [u64; 2]);
+pub struct Key(pub [u64; 2]);
 
 /// The bits that each kind of pattern leaves open: none, the tag, the source, both.
 pub(super) const WILDCARDS: [u64; 4] = [0, u32::MAX as u64, (u32::MAX as u64) << 32, u64::MAX];

@@ -38,6 +38,16 @@ impl Links {
         self.shm.release(packet);
     }
 
+    /// Grows with every packet that is taken in.
+    pub fn traffic(&self) -> u64 {
+        self.shm.traffic()
+    }
+
+    /// What was sent less what was taken in, counting only transports that can hold a packet which nobody sees yet.
+    pub fn network_balance(&self) -> i64 {
+        0
+    }
+
     pub fn holds_packets_of(&mut self, peer: PeerId) -> bool {
         self.shm.holds_packets_of(peer.0)
     }

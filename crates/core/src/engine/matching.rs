@@ -24,6 +24,10 @@ impl Posted {
         self.queue.push(pattern, item)
     }
 
+    pub fn pattern(&self, id: NodeId) -> Key {
+        self.queue.key(id)
+    }
+
     #[inline(always)]
     pub fn remove(&mut self, id: NodeId) -> u32 {
         self.kinds[self.queue.key(id).kind()] -= 1;

@@ -22,6 +22,7 @@ mod process;
 mod queue;
 mod route;
 mod sink;
+pub mod stall;
 mod task;
 pub(crate) mod trace;
 mod transfer;

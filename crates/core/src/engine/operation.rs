@@ -166,6 +166,11 @@ impl Operations {
         Some(Outcome { status, error: error.map(|error| error.or_origin(origin)) })
     }
 
+    /// All slots are below this.
+    pub fn extent(&self) -> Slot {
+        self.table.len() as Slot
+    }
+
     #[inline(always)]
     pub fn get(&mut self, slot: Slot) -> Option<&mut Operation> {
         self.table.get_mut(slot as usize)

@@ -5,8 +5,8 @@ use super::envelope::{Envelope, Key};
 use super::operation::{Slot, Work};
 use super::route::Queued;
 use super::wire::{self, Kind, NO_TOKEN};
+use crate::PeerId;
 use crate::status::Status;
-use crate::{ContextId, PeerId};
 use rankwire_data::Buffer;
 use rankwire_transport::{Header, Payload};
 use std::num::NonZeroU64;
@@ -32,7 +32,7 @@ pub struct Message<'a> {
 
 pub struct Sending {
     pub(super) to: PeerId,
-    pub(super) context: ContextId,
+    pub(super) envelope: Envelope,
     buffer: Buffer,
     shared: Option<NonZeroU64>,
     /// The header of the next packet.
@@ -107,7 +107,7 @@ impl Channel {
         let sent = opened.unwrap_or(0);
         let sending = Sending {
             to,
-            context: message.envelope.context,
+            envelope: message.envelope,
             buffer: buffer.clone(),
             shared,
             header,

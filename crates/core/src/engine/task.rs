@@ -2,6 +2,7 @@
 
 use super::channel::lock;
 use super::operation::{OperationId, Work};
+use super::stall::Subject;
 use super::wait::Waiter;
 use super::{background, process};
 use crate::ContextId;
@@ -56,14 +57,19 @@ static BLOCKED: RawWakerVTable =
 /// Polls a future to its end, advancing the context's channel meanwhile.
 #[inline]
 pub fn block_on<T>(context: ContextId, future: impl Future<Output = T>) -> T {
-    block_on_channel(context.channel(), future)
+    poll_to_end(Waiter::on(context.channel()).about(Subject::Collective(context)), future)
 }
 
 #[inline]
 pub(crate) fn block_on_channel<T>(channel: usize, future: impl Future<Output = T>) -> T {
+    poll_to_end(Waiter::on(channel), future)
+}
+
+#[inline(always)]
+fn poll_to_end<T>(mut waiter: Waiter, future: impl Future<Output = T>) -> T {
     // SAFETY: the functions of the table ignore the pointer, and may be called from any thread.
     let waker = std::mem::ManuallyDrop::new(unsafe { Waker::new(ptr::null(), &BLOCKED) });
-    let (mut future, mut waiter) = (pin!(future), Waiter::on(channel));
+    let mut future = pin!(future);
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(value) => return value,

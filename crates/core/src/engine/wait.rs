@@ -2,6 +2,7 @@
 
 use super::channel::{channels_in, gate, lock, open_channels};
 use super::operation::OperationId;
+use super::stall::{Subject, Vigil};
 use super::{background, cpu, process, task};
 use crate::status::Outcome;
 use rankwire_transport::shm::{Activity, Ticket};
@@ -25,11 +26,13 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 /// One thread's wait. Call [`Waiter::pause`] between looks at whatever is awaited.
 pub struct Waiter {
     channel: usize,
+    subject: Subject,
     /// Set once the peers have been told that the channel is attended.
     attending: Option<&'static Activity>,
     /// Pauses since anything happened.
     idle: u32,
-    lull: Option<Lull>,
+    /// Boxed, so that a wait which ends quickly has little to set up and drop.
+    lull: Option<Box<Lull>>,
 }
 
 /// A stretch of time in which nothing has happened.
@@ -39,13 +42,20 @@ struct Lull {
     yields: u32,
     next_summons: Duration,
     /// The alarm that is set, and for which channels.
-    alarm: Option<(Ticket, u8)>,
+    alarm: Option<(Ticket, u8, Vigil)>,
 }
 
 impl Waiter {
     #[inline(always)]
     pub fn on(channel: usize) -> Self {
-        Self { channel, attending: None, idle: 0, lull: None }
+        Self { channel, subject: Subject::Unknown, attending: None, idle: 0, lull: None }
+    }
+
+    /// Says what the wait is for, in case it has to be explained.
+    #[inline(always)]
+    pub fn about(mut self, subject: Subject) -> Self {
+        self.subject = subject;
+        self
     }
 
     /// How many polls a call may spend before it sets up a wait.
@@ -96,12 +106,14 @@ impl Waiter {
             return;
         }
         let now = Instant::now();
-        let lull = self.lull.get_or_insert_with(|| Lull {
-            since: now,
-            next_yield: BETWEEN_YIELDS / 2,
-            yields: 0,
-            next_summons: background::patience(),
-            alarm: None,
+        let lull = self.lull.get_or_insert_with(|| {
+            Box::new(Lull {
+                since: now,
+                next_yield: BETWEEN_YIELDS / 2,
+                yields: 0,
+                next_summons: background::patience(),
+                alarm: None,
+            })
         });
         let waited = now - lull.since;
         if waited >= lull.next_summons {
@@ -109,7 +121,7 @@ impl Waiter {
             background::summon_peers(within_reach(self.channel));
         }
         if waited >= AWAKE && lull.yields >= FEWEST_YIELDS {
-            lull.sleep(within_reach(self.channel), waited.min(LONGEST_SLEEP));
+            lull.sleep(self.subject, within_reach(self.channel), waited.min(LONGEST_SLEEP));
         } else if shared || waited >= lull.next_yield {
             (lull.next_yield, lull.yields) = (waited + BETWEEN_YIELDS, lull.yields + 1);
             cpu::offer();
@@ -121,15 +133,16 @@ impl Waiter {
 
 impl Lull {
     /// Sets the alarm and returns, so that the caller polls and looks once more; the next call then sleeps.
-    fn sleep(&mut self, channels: u8, limit: Duration) {
+    fn sleep(&mut self, subject: Subject, channels: u8, limit: Duration) {
         let presence = process::presence();
-        match self.alarm {
-            Some((ticket, covered)) if channels & !covered == 0 => {
-                if !presence.sleep(ticket, limit) {
+        match &mut self.alarm {
+            Some((ticket, covered, vigil)) if channels & !*covered == 0 => {
+                vigil.keep(subject);
+                if !presence.sleep(*ticket, limit) {
                     self.alarm = None;
                 }
             }
-            _ => self.alarm = Some((presence.set_alarm(channels), channels)),
+            _ => self.alarm = Some((presence.set_alarm(channels), channels, Vigil::begin())),
         }
     }
 }
@@ -213,5 +226,5 @@ fn idle_test(index: usize) -> bool {
 /// Waits for an operation and collects it.
 #[inline]
 pub fn wait_for(id: OperationId) -> Outcome {
-    Waiter::on(id.channel()).until(|| lock(id.channel()).operations.collect(id.slot()))
+    Waiter::on(id.channel()).about(Subject::Call(id)).until(|| lock(id.channel()).operations.collect(id.slot()))
 }

@@ -7,6 +7,7 @@ use std::thread::JoinHandle;
 use rankwire_os::thread;
 
 use super::lock;
+use crate::engine::stall::{Expectation, Outside};
 use crate::{Result, error};
 
 type Work = Box<dyn FnOnce() + Send>;
@@ -33,10 +34,12 @@ impl Worker {
         };
         let slot: Arc<Mutex<(Option<T>, Option<Waker>)>> = Arc::default();
         let filled = slot.clone();
+        let expectation = Expectation::of(Outside::Disk);
         let sent = queue.send(Box::new(move || {
             let result = work();
             let (_, waker) = std::mem::replace(&mut *lock(&filled), (Some(result), None));
             waker.into_iter().for_each(Waker::wake);
+            drop(expectation);
         }));
         sent.map_err(|_| error!(Intern, "the thread for I/O has ended"))?;
         Ok(std::future::poll_fn(move |context| {

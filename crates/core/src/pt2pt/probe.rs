@@ -2,6 +2,7 @@
 
 use super::receive::pattern;
 use crate::comm::Comm;
+use crate::engine::stall::Subject;
 use crate::engine::{self, OperationId, Waiter, Work};
 use crate::handle::{Handle, Kind};
 use crate::request::Request;
@@ -26,7 +27,8 @@ fn find(comm: &Comm, source: Source, tag: Option<Tag>, wait: bool, reserve: bool
             None => channel.damage.against_waiting(pattern).map(Err),
         }
     };
-    if wait { Some(Waiter::on(index).until(look)) } else { engine::poll(index, look) }.transpose()
+    if wait { Some(Waiter::on(index).about(Subject::probe(pattern)).until(look)) } else { engine::poll(index, look) }
+        .transpose()
 }
 
 /// The status of the message that a receive would take. Unless this is to `wait`, there may be none.

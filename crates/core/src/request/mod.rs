@@ -5,6 +5,7 @@ mod persistent;
 mod several;
 
 use crate::comm::Comm;
+use crate::engine::stall::Subject;
 use crate::engine::{self, Channel, OperationId, Slot, Waiter, Work, damage};
 use crate::handle::{Handle, Kind};
 use crate::status::{Outcome, Status};
@@ -165,7 +166,7 @@ impl Request {
     /// Waits until the request is complete or inactive, and leaves it so.
     #[inline(never)]
     pub fn settle(self) -> Result<()> {
-        let mut waiter = Waiter::on(self.0.channel());
+        let mut waiter = Waiter::on(self.0.channel()).about(Subject::Request(self.0));
         while self.standing()? == Standing::Pending {
             waiter.pause();
         }

@@ -10,6 +10,7 @@ use rankwire_os::local_socket::{self, FileReceiver};
 use super::{Manager, Membership, alone};
 use crate::control::{Greeting, Hello, Reply, Request, VARIABLE, VERSION};
 use crate::service::Service;
+use crate::stall::Pulse;
 use crate::{Context, Result, fail, frame};
 
 const LOST: &str = "lost the connection to mpirun";
@@ -91,6 +92,10 @@ impl Manager for Daemon {
             Reply::Failed(reason) => fail!("{reason}"),
             _ => receiver.files.pop().context("too many open files (see ulimit -n)").map(Some),
         }
+    }
+
+    fn pulse(&self, thread: u64, pulse: Pulse) {
+        let _ = self.tell(&Request::Pulse(thread, pulse));
     }
 
     fn resume(&self) {

@@ -11,6 +11,7 @@ use std::env;
 use std::os::fd::OwnedFd;
 
 use crate::service::Service;
+use crate::stall::Pulse;
 use crate::{Description, Result, control, fail};
 
 /// See the methods of [`crate::Job`] with the same names.
@@ -27,6 +28,7 @@ pub trait Manager: Send + Sync {
     fn abort(&self, _code: i32) {}
     fn finalize(&self) {}
     fn resume(&self) {}
+    fn pulse(&self, _thread: u64, _pulse: Pulse) {}
     /// The socket on which departures arrive, if this manager tells of them.
     fn watch(&self) -> Result<Option<OwnedFd>> {
         Ok(None)

@@ -28,6 +28,10 @@ settings! {
     FAULT_TOLERANCE: bool = "no", ["mpi_ft_enable"];
     /// How long ranks have between SIGTERM and SIGKILL when a job is ended.
     KILL_DELAY: Duration = "1", ["odls_base_sigkill_timeout"];
+    /// Whether `mpirun` ends a job that is proven to be deadlocked. If not, it only says so.
+    END_ON_DEADLOCK: bool = "yes", [];
+    /// After how long a rank's wait `mpirun` prints, once, what all ranks are doing; 0 is never.
+    STALL_NOTICE: Duration = "600", [];
     /// Variables for every rank, as `NAME` or `NAME=value` with semicolons between them.
     EXPORT: String = "", ["mca_base_env_list"];
     /// Whether `mpirun` makes programs that were built for Open MPI or MPICH load Rankwire's libraries.

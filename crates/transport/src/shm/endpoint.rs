@@ -97,6 +97,11 @@ impl Endpoint {
         self.links.len() - 1
     }
 
+    /// Grows with every packet that is released.
+    pub fn traffic(&self) -> u64 {
+        self.links.iter().map(|entry| entry.link.reader.position()).sum()
+    }
+
     /// Whether a packet from this peer waits in its lane.
     pub fn holds_packets_of(&mut self, peer: Peer) -> bool {
         self.node.reaches(peer) && {

@@ -4,7 +4,7 @@ use super::CHANNELS;
 use super::alarm::{Alarm, Ticket};
 use rankwire_os::futex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::time::Duration;
 
 /// Keeps fields with different writers or readers out of each other's cache lines and their prefetched neighbours.
@@ -18,6 +18,8 @@ pub struct Presence {
     alarm: Apart<Alarm>,
     /// The channels that the progress thread is asked to serve.
     summons: Apart<AtomicU32>,
+    /// The channels over which the progress thread sleeps on the alarm.
+    dozing: Apart<AtomicU8>,
     channels: [Apart<Activity>; CHANNELS],
 }
 
@@ -74,11 +76,20 @@ impl Presence {
 
     /// Wakes the progress thread to serve a channel.
     pub fn summon(&self, channel: usize) {
-        if self.summons.0.fetch_or(1 << channel, SeqCst) == 0 {
+        // The alarm is left alone if possible, as ringing it disturbs every sleeper, and with that the proof of a deadlock.
+        if self.dozing.0.load(SeqCst) >> channel & 1 == 0 && self.summons.0.fetch_or(1 << channel, SeqCst) == 0 {
             futex::wake_all(&self.summons.0);
-            // It may be asleep on the alarm instead, over work that it has taken on already.
-            self.alarm().wake(u8::MAX);
+            self.alarm().wake(self.dozing.0.load(SeqCst));
         }
+    }
+
+    /// Where the progress thread sleeps while it has work on these channels, for which it has set the alarm.
+    pub fn doze(&self, ticket: Ticket, channels: u8, limit: Duration) {
+        self.dozing.0.store(channels, SeqCst);
+        if !self.is_summoned() {
+            self.sleep(ticket, limit);
+        }
+        self.dozing.0.store(0, SeqCst);
     }
 
     /// Wakes this very process after a peer's death, which may have come between its summons and the system call.
@@ -87,7 +98,7 @@ impl Presence {
         self.wake();
     }
 
-    pub fn is_summoned(&self) -> bool {
+    fn is_summoned(&self) -> bool {
         self.summons.0.load(SeqCst) != 0
     }
 

@@ -115,6 +115,10 @@ impl Reader {
         ((seal >> 16) as u16 == self.cursor.lap).then_some((self.cursor.line, seal as u16))
     }
 
+    pub fn position(&self) -> u64 {
+        self.cursor.position()
+    }
+
     /// Moves past the packet. Lines go back a quarter of the ring at a time, or now if `promptly`; says if they did.
     #[inline(always)]
     pub fn consume(&mut self, memory: &impl Memory, lines: u32, promptly: bool) -> bool {
