@@ -8,6 +8,7 @@ enum { STEPS = 40, MOST = 30, LONGEST = 100000 };
 
 static uint64_t seed, digest;
 static MPI_Comm comm;
+static MPI_Win win;
 static int rank, size, members[MOST];
 static int out[LONGEST], in[LONGEST];
 
@@ -40,6 +41,35 @@ static void adopt(MPI_Comm next) {
     MPI_Group_free(&world);
 }
 
+/* A window of either kind on the communicator. The result is the same at all survivors. */
+static int open_window(void) {
+    static int exposed[LONGEST];
+    int *base;
+    int fine = succeeded(seed % 2 ? MPI_Win_allocate(sizeof exposed, sizeof(int), MPI_INFO_NULL, comm, &base, &win)
+                                  : MPI_Win_create(exposed, sizeof exposed, sizeof(int), MPI_INFO_NULL, comm, &win));
+    if (fine) MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    return succeeded(MPIX_Comm_agree(comm, &fine)) && fine;
+}
+
+/* Only a window that all survivors have can be freed, so one that was made in vain stays. */
+static void shrink(MPI_Comm old) {
+    do {
+        MPI_Comm next;
+        CHECK_OK(MPIX_Comm_shrink(old, &next));
+        if (old != MPI_COMM_WORLD) CHECK_OK(MPI_Comm_free(&old));
+        adopt(old = next);
+    } while (!open_window());
+}
+
+static int update(int root, int count) {
+    int place = rank * (LONGEST / size);
+    MPI_Accumulate(out, count, MPI_INT, root, place, count, MPI_INT, MPI_REPLACE, win);
+    MPI_Get_accumulate(NULL, 0, MPI_INT, in, count, MPI_INT, root, place, count, MPI_INT, MPI_NO_OP, win);
+    if (!succeeded(MPI_Win_unlock(root, win))) return 0;
+    CHECK(memcmp(in, out, count * sizeof(int)) == 0);
+    return 1;
+}
+
 static int work(int step, int turn) {
     int count = 1 + chance(1, step * 8 + turn, chance(2, step * 8 + turn, 4) ? 64 : LONGEST / size), sum = 0;
     int next = (rank + 1) % size, previous = (rank + size - 1) % size, root = step % size;
@@ -47,7 +77,7 @@ static int work(int step, int turn) {
     for (int i = 0; i < size; i++) sum += members[i];
     MPI_Request request;
     MPI_Comm half;
-    switch (chance(3, step * 8 + turn, 7)) {
+    switch (chance(3, step * 8 + turn, 8)) {
     case 0:
     case 1:
         if (!succeeded(MPI_Sendrecv(out, count * size, MPI_INT, next, turn, in, count * size, MPI_INT,
@@ -72,6 +102,10 @@ static int work(int step, int turn) {
         if (!succeeded(MPI_Comm_split(comm, rank % 2, 0, &half))) return 0;
         CHECK_EQ(size_of(half), (size + 1 - rank % 2) / 2);
         return succeeded(MPI_Comm_free(&half));
+    case 6:
+        /* Each rank replaces a part of its own at the root, and reads that back. */
+        return succeeded(MPI_Win_lock(turn % 2 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, root, 0, win)) &&
+               update(root, count);
     default:
         for (int i = 0; i < 6; i++)
             if (!succeeded(MPI_Barrier(comm))) return 0;
@@ -94,9 +128,7 @@ int main(int argc, char **argv) {
     }
     long delay = chance(9, world_rank(), 1 << chance(10, world_rank(), 10));
 
-    MPI_Comm next;
-    CHECK_OK(MPIX_Comm_shrink(MPI_COMM_WORLD, &next));
-    adopt(next);
+    shrink(MPI_COMM_WORLD);
     for (int step = 0; step < STEPS;) {
         int fine = 1, at_agreement = chance(11, world_rank(), 2);
         if (step == fatal_step && !at_agreement) die_in(delay);
@@ -112,10 +144,10 @@ int main(int argc, char **argv) {
             continue;
         }
         if (dies_recovering) die_in(delay);
-        CHECK_OK(MPIX_Comm_shrink(comm, &next));
-        CHECK_OK(MPI_Comm_free(&comm));
-        adopt(next);
+        CHECK_OK(MPI_Win_free(&win));
+        shrink(comm);
     }
-    if (spared) printf("%d spared, %d left, digest %llx\n", world_size() - __builtin_popcount(victims), size, (unsigned long long)digest);
+    int expected = world_size() - __builtin_popcount(victims);
+    if (spared) printf("%d spared, %d left, digest %llx\n", expected, size, (unsigned long long)digest);
     CHECK_OK(MPI_Finalize());
 }

@@ -42,6 +42,9 @@ pub trait Listener: Any + Send {
 
     /// The last byte has left of a letter for which [`Channel::lend`] kept this listener's body.
     fn returned(&mut self, _channel: &mut Channel, _to: PeerId, _letter: Letter) {}
+
+    /// A process has failed or a context is revoked. If that concerns the listener, it must end what it has promised.
+    fn reconsider(&mut self, channel: &mut Channel);
 }
 
 /// In the order of their contexts. A listener is out of its place while it runs.
@@ -209,6 +212,24 @@ impl Channel {
         whole
     }
 
+    /// Copies the bodies that a listener has lent for a peer, so that none is used or returned any more.
+    pub fn reclaim(&mut self, to: PeerId, lender: ContextId) {
+        for waiting in &mut self.routes.to(to).mailbox.waiting {
+            if let Body::Lent(buffer, owner) = &waiting.body
+                && *owner == lender
+            {
+                waiting.body = Body::Owned(buffer.to_vec().into());
+            }
+        }
+    }
+
+    pub(super) fn alert_listeners(&mut self) {
+        let contexts: Vec<_> = self.listeners.iter().map(|entry| ContextId(entry.0)).collect();
+        for context in contexts {
+            self.visit(context, |listener, channel| listener.reconsider(channel));
+        }
+    }
+
     /// How many letters to a peer wait for room.
     #[inline]
     pub fn letters_waiting(&self, to: PeerId) -> usize {
@@ -237,7 +258,9 @@ impl Channel {
 
     #[inline]
     pub fn answered(&mut self, by: PeerId) {
-        self.routes.to(by).unanswered -= 1;
+        // A dead peer's count has been cleared.
+        let unanswered = &mut self.routes.to(by).unanswered;
+        *unanswered = unanswered.saturating_sub(1);
         self.announce_news();
     }
 

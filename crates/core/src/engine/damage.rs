@@ -84,7 +84,7 @@ impl Damage {
     }
 
     /// Why no message at all can travel on a context. A collective cannot do without any member.
-    fn closure(&self, context: ContextId) -> Option<Error> {
+    pub fn closure(&self, context: ContextId) -> Option<Error> {
         let harm = self.harms.get(&base(context)).filter(|_| !carries(context, Traffic::Recovery))?;
         let pairwise = carries(context, Traffic::PointToPoint) || carries(context, Traffic::Partitioned);
         match harm.revoked_by {
@@ -93,13 +93,9 @@ impl Damage {
         }
     }
 
-    pub(super) fn against_sending(&self, to: PeerId, context: ContextId) -> Option<Error> {
+    pub fn against_sending(&self, to: PeerId, context: ContextId) -> Option<Error> {
         let lost = if carries(context, Traffic::Recovery) { &self.gone } else { &self.dead };
         self.closure(context).or_else(|| lost.contains(&to).then(failed_peer))
-    }
-
-    pub(super) fn against_receiving(&self, context: ContextId) -> Option<Error> {
-        self.closure(context)
     }
 
     /// Why it may be in vain to wait for a message that has not come.
@@ -119,7 +115,7 @@ impl Damage {
     }
 }
 
-pub(super) fn failure(error: Error) -> Outcome {
+pub fn failure(error: Error) -> Outcome {
     Outcome { status: Status::EMPTY, error: Some(error) }
 }
 
@@ -217,6 +213,7 @@ impl Channel {
         let useless: Vec<_> = self.unexpected.iter().filter(is_useless).collect();
         useless.into_iter().for_each(|node| self.discard(node));
         (0..self.operations.slots()).for_each(|slot| self.check(slot));
+        self.alert_listeners();
     }
 
     /// Drops the message that has just been queued, if its context is closed.

@@ -56,7 +56,7 @@ impl Channel {
     #[cold]
     #[inline(never)]
     pub(super) fn receive_by_detour(&mut self, pattern: Pattern, buffer: Buffer, combine: Option<Combine>) -> Slot {
-        if let Some(error) = self.damage.against_receiving(pattern.context) {
+        if let Some(error) = self.damage.closure(pattern.context) {
             return self.operations.insert(Work::Done(damage::failure(error)));
         }
         let slot = self.receive_traced(pattern, buffer, combine);

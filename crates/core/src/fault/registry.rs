@@ -3,7 +3,7 @@
 //! The registry's lock comes before any channel's.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::agreement::Verdicts;
@@ -35,6 +35,21 @@ struct Scope {
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { ended: BTreeSet::new(), scopes: BTreeMap::new() });
+
+/// The contexts that have lost a member. Its lock comes last, so it can be read under a channel's.
+static BEREAVED: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+static ANY_BEREAVED: AtomicBool = AtomicBool::new(false);
+
+/// This is true a moment before the channel knows, so it also serves a wait that holds the channel's lock.
+#[inline]
+pub(crate) fn has_lost_member(context: ContextId) -> bool {
+    ANY_BEREAVED.load(Relaxed) && bereaved().contains(&context.0)
+}
+
+#[cold]
+fn bereaved() -> MutexGuard<'static, BTreeSet<u64>> {
+    BEREAVED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
@@ -71,7 +86,11 @@ impl Scope {
     fn lose(&mut self, peer: PeerId, failed: bool) -> Option<Seat> {
         let member = self.everyone.rank_of(peer)?;
         self.gone.push(member);
-        self.failed.extend(failed.then_some(peer));
+        if failed {
+            self.failed.push(peer);
+            bereaved().insert(self.context.0);
+            ANY_BEREAVED.store(true, Relaxed);
+        }
         Some(Seat { context: self.context, source: self.sources.rank_of(peer), member })
     }
 

@@ -88,6 +88,7 @@ impl<S: Side> Restart for Arc<End<S>> {
             let round = channel.operations.insert(Work::Promised);
             let request = Request::publish(channel, round, self.comm);
             side.begin(channel, round);
+            side.reconsider(channel);
             request
         }))
     }

@@ -3,16 +3,18 @@
 use super::{End, Introduction, Partitions, Side, with_side};
 use crate::comm::Comm;
 use crate::engine::active::{Letter, Listener, Part};
-use crate::engine::{self, Channel, Pattern, Slot};
+use crate::engine::{self, Channel, Pattern, Slot, damage};
 use crate::ids::Traffic;
 use crate::pt2pt::check_peer;
 use crate::request::{Request, Runs};
 use crate::status::{Outcome, Source, Status};
-use crate::{ContextId, PeerId, Rank, Result, Tag, error};
+use crate::{ContextId, Error, PeerId, Rank, Result, Tag, error};
 use rankwire_data::Buffer;
 
 struct Receiver {
     context: ContextId,
+    /// That of the communicator.
+    traffic: ContextId,
     /// `None` is `MPI_PROC_NULL`.
     from: Option<(Rank, PeerId)>,
     tag: Tag,
@@ -29,8 +31,17 @@ struct Receiver {
 pub fn prepare_receive(comm: &Comm, from: Option<Rank>, tag: Tag, partitions: Partitions) -> Result<Request> {
     let from = from.map(|rank| check_peer(comm, rank, "source").map(|rank| (rank, comm.peer(rank)))).transpose()?;
     let filled = vec![0; partitions.count];
-    let receiver =
-        |context| Receiver { context, from, tag, partitions, sender: None, round: None, received: 0, filled };
+    let receiver = |context| Receiver {
+        context,
+        traffic: comm.context(),
+        from,
+        tag,
+        partitions,
+        sender: None,
+        round: None,
+        received: 0,
+        filled,
+    };
     let end = End::open(comm, receiver);
     if let Some((rank, _)) = from {
         let context = comm.context().carrying(Traffic::Partitioned);
@@ -55,7 +66,7 @@ pub fn prepare_receive(comm: &Comm, from: Option<Rank>, tag: Tag, partitions: Pa
 /// Makes progress, and says whether a partition of a receive is complete. Those of an inactive one are.
 pub fn has_arrived(request: Request, partition: usize) -> Result<bool> {
     let (context, comm) = End::<Receiver>::of(request)?;
-    let look = || match with_side(context, |receiver: &mut Receiver, _| receiver.has(partition)) {
+    let look = || match with_side(context, |receiver: &mut Receiver, channel| receiver.has(channel, partition)) {
         Ok(false) => None,
         arrived => Some(arrived.map_err(|error| error.with_origin(comm))),
     };
@@ -63,8 +74,13 @@ pub fn has_arrived(request: Request, partition: usize) -> Result<bool> {
 }
 
 impl Receiver {
-    fn has(&self, partition: usize) -> Result<bool> {
+    fn loss(&self, channel: &Channel) -> Option<Error> {
+        channel.damage.against_sending(self.from?.1, self.traffic)
+    }
+
+    fn has(&self, channel: &Channel, partition: usize) -> Result<bool> {
         self.partitions.check(partition)?;
+        self.loss(channel).map_or(Ok(()), Err)?;
         Ok(self.round.is_none() || (self.sender.is_some() && self.filled[partition] == self.partitions.size))
     }
 
@@ -108,7 +124,20 @@ impl Side for Receiver {
 }
 
 impl Listener for Receiver {
+    fn reconsider(&mut self, channel: &mut Channel) {
+        if let (Some(error), Some((_, peer))) = (self.loss(channel), self.from)
+            && let Some(round) = self.round.take()
+        {
+            self.sender.inspect(|_| channel.answered(peer));
+            channel.finish(round, damage::failure(error));
+        }
+    }
+
     fn hear(&mut self, channel: &mut Channel, part: &Part<'_>) {
+        // The round may have been given up.
+        if self.round.is_none() {
+            return;
+        }
         let Partitions { buffer, size, .. } = &self.partitions;
         let start = part.letter.word as usize + part.at;
         let end = buffer.len().min(start + part.bytes.len());

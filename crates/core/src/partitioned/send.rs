@@ -3,7 +3,7 @@
 use super::{End, Introduction, Partitions, Side, with_side};
 use crate::comm::Comm;
 use crate::engine::active::{Letter, Listener, Part, reading};
-use crate::engine::{self, Channel, Envelope, Slot};
+use crate::engine::{self, Channel, Envelope, Slot, damage};
 use crate::ids::Traffic;
 use crate::pt2pt::check_peer;
 use crate::request::{Request, Runs};
@@ -13,6 +13,8 @@ use std::ops::{Range, RangeInclusive};
 
 struct Sender {
     context: ContextId,
+    /// That of the communicator.
+    traffic: ContextId,
     /// `None` is `MPI_PROC_NULL`.
     to: Option<PeerId>,
     partitions: Partitions,
@@ -33,6 +35,7 @@ pub fn prepare_send(comm: &Comm, to: Option<Rank>, tag: Tag, partitions: Partiti
     let (len, ready) = (partitions.buffer.len(), vec![false; partitions.count]);
     let sender = |context| Sender {
         context,
+        traffic: comm.context(),
         to,
         partitions,
         receiver: None,
@@ -73,6 +76,7 @@ impl Sender {
         self.partitions.check(last)?;
         ensure!(first <= last, Arg, "the range from partition {first} to {last} is backwards");
         let Some(to) = self.to else { return Ok(true) };
+        channel.damage.against_sending(to, self.traffic).map_or(Ok(()), Err)?;
         ensure!(
             self.round.is_some(),
             Request,
@@ -128,6 +132,17 @@ impl Listener for Sender {
     fn hear(&mut self, channel: &mut Channel, part: &Part<'_>) {
         self.receiver = Some(ContextId(part.letter.word));
         self.go_on(channel, part.from);
+    }
+
+    fn reconsider(&mut self, channel: &mut Channel) {
+        if let Some(to) = self.to
+            && let Some(error) = channel.damage.against_sending(to, self.traffic)
+            && let Some(round) = self.round.take()
+        {
+            channel.reclaim(to, self.context);
+            (self.lent, self.held) = (0, Vec::new());
+            channel.finish(round, damage::failure(error));
+        }
     }
 
     fn returned(&mut self, channel: &mut Channel, to: PeerId, _: Letter) {

@@ -213,7 +213,8 @@ impl Window {
         let (request, congested) =
             self.agent(|agent, channel| (agent.send(channel, order, owner), agent.is_congested(channel, rank)));
         if congested {
-            self.wait_for(|agent, channel| (!agent.is_congested(channel, rank)).then_some(()));
+            // The next synchronisation reports a failure.
+            _ = self.wait_for(|agent, channel| (!agent.is_congested(channel, rank)).then_some(()));
         }
         request
     }

@@ -34,7 +34,7 @@ impl Window {
         let targets = self.ranks_of(targets)?;
         for &target in &targets {
             if checked {
-                self.wait_for(|agent, _| agent.take_post(target).then_some(()));
+                self.wait_for(|agent, _| agent.take_post(target).then_some(()))?;
             }
             self.members[target.index()].access.set(Access::Open);
         }
@@ -56,14 +56,15 @@ impl Window {
 
     pub fn wait(&self) -> Result<()> {
         let origins = self.origins()?;
-        self.wait_for(|agent, _| agent.take_completions(origins).then_some(()));
+        let completed = self.wait_for(|agent, _| agent.take_completions(origins).then_some(()));
         self.end_exposure();
-        Ok(())
+        completed
     }
 
     /// Makes progress, and ends the exposure if all origins have then completed.
     pub fn test(&self) -> Result<bool> {
         let origins = self.origins()?;
+        self.check_unharmed()?;
         let ended =
             engine::poll(self.channel(), || self.agent(|agent, _| agent.take_completions(origins).then_some(())));
         Ok(ended.map(|()| self.end_exposure()).is_some())

@@ -4,9 +4,9 @@
 //! So the memory is in one of two modes. In the first, any number of processes use atomics, and each counts itself in
 //! meanwhile. In the second, all take a lock. A loop switches to the second; a run of single elements switches back.
 
-use crate::Rank;
+use crate::{ContextId, Rank, fault};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 /// Ranks share this many counters. A switch reads them all.
 const COUNTERS: usize = 32;
@@ -21,10 +21,16 @@ pub struct Arbiter {
     locked_mode: AtomicBool,
     held: AtomicBool,
     streak: AtomicU32,
+    /// That of the window.
+    context: AtomicU64,
     inside: [Counter; COUNTERS],
 }
 
 impl Arbiter {
+    pub fn serve(&self, window: ContextId) {
+        self.context.store(window.0, Relaxed);
+    }
+
     /// Runs an update that consists of processor atomics.
     #[inline(always)]
     pub fn atomically<T>(&self, me: Rank, update: impl FnOnce() -> T) -> T {
@@ -51,7 +57,7 @@ impl Arbiter {
         self.hold();
         if !self.locked_mode.load(Relaxed) {
             self.locked_mode.store(true, SeqCst);
-            self.inside.iter().for_each(|inside| spin_until(|| inside.0.load(SeqCst) == 0));
+            self.inside.iter().for_each(|inside| self.spin_until(|| inside.0.load(SeqCst) == 0));
         }
         update();
         self.release(0);
@@ -59,7 +65,7 @@ impl Arbiter {
 
     fn hold(&self) {
         // Pairs with the last store in `release`.
-        spin_until(|| !self.held.load(Relaxed) && !self.held.swap(true, Acquire));
+        self.spin_until(|| !self.held.load(Relaxed) && !self.held.swap(true, Acquire));
     }
 
     fn release(&self, streak: u32) {
@@ -70,14 +76,15 @@ impl Arbiter {
         }
         self.held.store(false, Release);
     }
-}
 
-/// Those for whom this waits wait for nothing themselves, but they may have lost their CPU.
-#[inline]
-fn spin_until(mut done: impl FnMut() -> bool) {
-    let mut spins = 0u32;
-    while !done() {
-        spins = spins.saturating_add(1);
-        if spins < 64 { std::hint::spin_loop() } else { std::thread::yield_now() }
+    /// Those for whom this waits wait for nothing themselves, but they may have lost their CPU. If a member has died,
+    /// the window's contents are undefined and this gives up.
+    #[inline]
+    fn spin_until(&self, mut done: impl FnMut() -> bool) {
+        let mut spins = 0u32;
+        while !done() && (spins < 64 || !fault::has_lost_member(ContextId(self.context.load(Relaxed)))) {
+            spins = spins.saturating_add(1);
+            if spins < 64 { std::hint::spin_loop() } else { std::thread::yield_now() }
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Making and closing windows, and attaching memory to dynamic ones.
 
 use super::epoch::State;
-use super::remote::Agent;
+use super::remote::{Agent, Depth};
 use super::{Flavor, Hints, Holdings, Member, Segment, Station, Window};
 use crate::collective::{Fold, Party};
 use crate::comm::Comm;
+use crate::fault;
 use crate::info::Info;
 use crate::memory::{self, Block, Location};
 use crate::{PeerId, Rank, Result, engine, ensure, error, runtime};
@@ -113,6 +114,7 @@ impl Window {
             attributes: Default::default(),
             _holdings: holdings,
         };
+        window.members[window.comm.rank().index()].station().arbiter.serve(window.comm.context());
         // No rank gets past this before every agent listens.
         let mut agreed = [all_direct, shared_locks].map(u64::from);
         engine::block_on(party.context(), party.allreduce(&mut agreed, Fold::And))?;
@@ -123,8 +125,19 @@ impl Window {
 
     /// The collective part of freeing a window, after which no rank touches this one's memory. It happens once.
     pub fn close(&self) -> Result<()> {
-        self.check_no_epoch()?;
-        if self.closed.swap(true, Relaxed) { Ok(()) } else { self.fence(false) }
+        if self.check_unharmed().is_ok() {
+            self.check_no_epoch()?;
+        }
+        if self.closed.swap(true, Relaxed) {
+            Ok(())
+        } else if fault::is_enabled() {
+            // A fence may fail at one rank while another survivor still writes to its memory.
+            let completed = self.settle_all(Depth::Remote);
+            fault::last_barrier(&self.comm)?;
+            if self.check_unharmed().is_ok() { completed } else { Ok(()) }
+        } else {
+            self.fence(false)
+        }
     }
 
     /// # Safety

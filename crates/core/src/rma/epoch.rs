@@ -107,10 +107,7 @@ impl Window {
     #[cold]
     fn admit_late(&self, rank: Rank) -> Result<()> {
         match self.epoch.get() {
-            Epoch::LockedAll => {
-                self.lock_late(rank);
-                Ok(())
-            }
+            Epoch::LockedAll => self.lock_late(rank),
             Epoch::Started => Err(error!(RmaSync, "rank {} is not in the group given to MPI_Win_start", rank.0)),
             _ => Err(error!(RmaSync, "no fence, lock or MPI_Win_start has opened an epoch for rank {}", rank.0)),
         }

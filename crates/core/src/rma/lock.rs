@@ -4,7 +4,7 @@
 //! the one that it waits for; with strict order, a shared lock could wait for ever behind an exclusive request.
 
 use crate::engine::Waiter;
-use crate::{PeerId, Rank};
+use crate::{PeerId, Rank, Result};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -69,25 +69,25 @@ impl SharedLock {
         self.holders.fetch_update(SeqCst, SeqCst, |holders| kind.join(holders)).is_ok()
     }
 
-    /// Makes progress on a channel while it waits.
+    /// Makes progress on a channel while it waits, and gives up if `check` fails.
     #[inline]
-    pub fn acquire(&self, kind: LockKind, me: Rank, channel: usize) {
-        if self.is_wanted() || !self.try_acquire(kind) {
-            self.queue(kind, me, channel);
-        }
+    pub fn acquire(&self, kind: LockKind, me: Rank, channel: usize, check: impl Fn() -> Result<()>) -> Result<()> {
+        if self.is_wanted() || !self.try_acquire(kind) { self.queue(kind, me, channel, &check) } else { Ok(()) }
     }
 
     #[cold]
-    fn queue(&self, kind: LockKind, me: Rank, channel: usize) {
+    fn queue(&self, kind: LockKind, me: Rank, channel: usize, check: &dyn Fn() -> Result<()>) -> Result<()> {
         let (ticket, since) = (self.arrivals.fetch_add(1, Relaxed), Instant::now());
-        Waiter::on(channel).until(|| {
+        let acquired = Waiter::on(channel).until(|| {
             if !Sleepers(self.sleepers.load(SeqCst)).may_hold(me) {
                 self.sleepers.fetch_or(Sleepers::bit(me), SeqCst);
             }
             let ahead = ticket.wrapping_sub(self.departures.load(Relaxed)) as i32;
-            ((ahead <= 0 || since.elapsed() >= COURTESY) && self.try_acquire(kind)).then_some(())
+            let taken = (ahead <= 0 || since.elapsed() >= COURTESY) && self.try_acquire(kind);
+            if taken { Some(Ok(())) } else { check().err().map(Err) }
         });
         self.departures.fetch_add(1, Relaxed);
+        acquired
     }
 
     /// Gives the ranks to wake, if there may be any.

@@ -25,6 +25,7 @@ use crate::attribute::Attributes;
 use crate::comm::Comm;
 use crate::engine::{self, Channel, Waiter};
 use crate::errhandler::ErrhandlerCell;
+use crate::fault;
 use crate::group::Group;
 use crate::handle::Handle;
 use crate::memory::{Block, View};
@@ -196,9 +197,20 @@ impl Window {
         engine::lock(self.channel()).with_listener(self.comm.context(), work)
     }
 
-    /// Makes progress until `look` finds something.
+    /// A window that has lost a member is of no more use: the dead one may hold any lock.
     #[inline(always)]
-    fn wait_for<T>(&self, mut look: impl FnMut(&mut Agent, &mut Channel) -> Option<T>) -> T {
+    fn check_unharmed(&self) -> Result<()> {
+        ensure!(!fault::has_lost_member(self.comm.context()), ProcFailed, "a member of the window has failed");
+        Ok(())
+    }
+
+    /// Makes progress until `look` finds something, or a member fails.
+    #[inline(always)]
+    fn wait_for<T>(&self, mut look: impl FnMut(&mut Agent, &mut Channel) -> Option<T>) -> Result<T> {
+        let mut look = |agent: &mut Agent, channel: &mut Channel| match &agent.broken {
+            None => look(agent, channel).map(Ok),
+            Some(error) => Some(Err(error.clone())),
+        };
         Waiter::on(self.channel()).until(|| self.agent(&mut look))
     }
 

@@ -15,15 +15,15 @@ impl Window {
     /// Waits for the lock. Unless `checked`, the program promises that nobody wants a conflicting one.
     pub fn lock(&self, rank: Rank, kind: LockKind, checked: bool) -> Result<()> {
         let member = self.member(rank)?;
+        self.check_unharmed()?;
         self.check_no_access_to_many()?;
         ensure!(member.access.change(Access::Closed, Access::Locking), RmaSync, "rank {} is locked already", rank.0);
         self.epoch.set(Epoch::None);
         self.locks.fetch_add(1, Relaxed);
         if checked {
-            self.acquire(rank, kind)
-        } else {
-            member.access.set(Access::Open)
+            return self.acquire(rank, kind).inspect_err(|_| _ = self.locks.fetch_sub(1, Relaxed));
         }
+        member.access.set(Access::Open);
         Ok(())
     }
 
@@ -40,15 +40,16 @@ impl Window {
 
     /// Across nodes, targets are locked when first accessed, unless the program could load from them meanwhile.
     pub fn lock_all(&self, checked: bool) -> Result<()> {
+        self.check_unharmed()?;
         self.check_no_access()?;
         self.epoch.set(if checked { Epoch::LockedAll } else { Epoch::UncheckedAll });
         if !checked {
             fence(SeqCst);
         } else if self.shared_locks {
-            self.acquire_all();
+            self.acquire_all()?;
         } else {
             let loadable = |rank: &Rank| *rank == self.comm.rank() || self.flavor == Flavor::Shared;
-            self.ranks().filter(loadable).for_each(|rank| self.acquire(rank, LockKind::Shared));
+            self.ranks().filter(loadable).try_for_each(|rank| self.acquire(rank, LockKind::Shared))?;
         }
         Ok(())
     }
@@ -119,13 +120,13 @@ impl Window {
             return self.settle_letters(rank, depth);
         }
         self.sync();
-        Ok(())
+        self.check_unharmed()
     }
 
     pub(super) fn settle_all(&self, depth: Depth) -> Result<()> {
         let completed = if self.all_direct { Ok(()) } else { self.settle_all_letters(depth) };
         self.sync();
-        completed
+        completed.and(self.check_unharmed())
     }
 
     #[inline(never)]
@@ -148,23 +149,25 @@ impl Window {
         self.wait_for(|agent, _| {
             marks = &marks[marks.iter().take_while(|mark| agent.has_reached(mark)).count()..];
             marks.is_empty().then(|| agent.take_refusal())
-        })
+        })?
     }
 
     /// Takes the lock of a target that `lock_all` left for later, or waits for the thread that is doing so.
-    pub(super) fn lock_late(&self, rank: Rank) {
+    pub(super) fn lock_late(&self, rank: Rank) -> Result<()> {
         let access = &self.members[rank.index()].access;
         if access.change(Access::Closed, Access::Locking) {
-            self.acquire(rank, LockKind::Shared);
+            let acquired = self.acquire(rank, LockKind::Shared);
             engine::wake();
+            acquired?;
         }
         Waiter::on(self.channel()).until(|| (access.get() != Access::Locking).then_some(()));
+        self.check_unharmed()
     }
 
-    fn acquire(&self, rank: Rank, kind: LockKind) {
+    fn acquire(&self, rank: Rank, kind: LockKind) -> Result<()> {
         let member = &self.members[rank.index()];
-        if self.shared_locks {
-            member.station().lock.acquire(kind, self.comm.rank(), self.channel());
+        let acquired = if self.shared_locks {
+            member.station().lock.acquire(kind, self.comm.rank(), self.channel(), || self.check_unharmed())
         } else {
             self.agent(|agent, channel| agent.ask_for_lock(channel, rank, kind));
             let mut asked = (kind == LockKind::Shared).then(Instant::now);
@@ -173,13 +176,15 @@ impl Window {
                     agent.insist(channel, rank);
                 }
                 agent.take_grant(rank).then_some(())
-            });
-        }
-        member.access.set(if kind == LockKind::Shared { Access::Shared } else { Access::Exclusive });
+            })
+        };
+        let held = if kind == LockKind::Shared { Access::Shared } else { Access::Exclusive };
+        member.access.set(if acquired.is_ok() { held } else { Access::Closed });
+        acquired
     }
 
     /// Holds no other lock while it waits for one, or it could block a rank that holds that one and wants another.
-    fn acquire_all(&self) {
+    fn acquire_all(&self) -> Result<()> {
         let try_one = |member: &Member| {
             let taken = member.access.get() == Access::Shared || member.station().lock.try_acquire(LockKind::Shared);
             member.access.set(if taken { Access::Shared } else { Access::Closed });
@@ -188,10 +193,10 @@ impl Window {
         // Queueing once behind those who wait keeps a loop of these calls from shutting them out.
         let mut busy = self.members.iter().position(|member| member.station().lock.is_wanted());
         loop {
-            busy.inspect(|&rank| self.acquire(Rank(rank as u32), LockKind::Shared));
+            busy.map_or(Ok(()), |rank| self.acquire(Rank(rank as u32), LockKind::Shared))?;
             busy = self.members.iter().position(|member| !try_one(member));
             if busy.is_none() {
-                return;
+                return Ok(());
             }
             self.ranks().for_each(|rank| self.release(rank));
         }

@@ -21,6 +21,7 @@ use crate::comm::Comm;
 use crate::engine::Channel;
 use crate::engine::active::{Letter, Listener, Part};
 use crate::group::Group;
+use crate::ids::Traffic;
 use crate::{ContextId, Error, PeerId, Rank, Result, error, runtime};
 
 /// How many of an origin's layouts a target remembers.
@@ -37,6 +38,8 @@ pub struct Agent {
     unsettled: Vec<Rank>,
     /// An operation that a target refused, for the next synchronisation to report.
     refusal: Option<Error>,
+    /// Set once a member has failed. From then on the agent neither carries out nor hears anything.
+    pub broken: Option<Error>,
 
     base: *mut u8,
     arbiter: *const Arbiter,
@@ -66,6 +69,7 @@ impl Agent {
             partners: Vec::new(),
             unsettled: Vec::new(),
             refusal: None,
+            broken: None,
             base,
             arbiter,
             attached: (flavor == Flavor::Dynamic).then(Attached::default),
@@ -101,11 +105,21 @@ impl Agent {
 
 impl Listener for Agent {
     fn hear(&mut self, channel: &mut Channel, part: &Part<'_>) {
+        if self.broken.is_some() {
+            return;
+        }
         let (rank, code) = (self.rank_of(part.from), Code::from_bits(part.letter.code));
         match code.unwrap_or_else(|| garbled(part.from)) {
             Code { verb: Verb::Answer, flag, .. } => self.on_answer(channel, rank, part, flag),
             Code { verb: verb @ (Verb::Grant | Verb::Post), .. } => self.on_permission(channel, rank, verb),
             code => self.serve(channel, rank, code, part),
+        }
+    }
+
+    fn reconsider(&mut self, channel: &mut Channel) {
+        self.broken = channel.damage.closure(self.context.carrying(Traffic::Collective));
+        if let Some(error) = &self.broken {
+            self.partners.iter_mut().flatten().for_each(|partner| partner.outbound.give_up(channel, error));
         }
     }
 

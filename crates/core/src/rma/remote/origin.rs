@@ -3,13 +3,13 @@
 use super::verb::{Code, Verb};
 use super::{Agent, LAYOUTS};
 use crate::engine::active::{Bytes, Part};
-use crate::engine::{Channel, Slot, Work};
+use crate::engine::{Channel, Slot, Work, damage};
 use crate::handle::Handle;
 use crate::request::Request;
 use crate::rma::LockKind;
 use crate::rma::access::Spot;
 use crate::status::Status;
-use crate::{ContextId, PeerId, Rank, Result, error};
+use crate::{ContextId, Error, PeerId, Rank, Result, error};
 use rankwire_data::{Buffer, Layout};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -132,6 +132,14 @@ impl Outbound {
         code.layout
     }
 
+    /// Lets go of the program's buffers, and ends its requests.
+    pub fn give_up(&mut self, channel: &mut Channel, error: &Error) {
+        channel.reclaim(self.peer, self.context);
+        self.expected.iter().for_each(|_| channel.answered(self.peer));
+        let requests = self.expected.drain(..).map(|it| it.request).chain(self.lent.drain(..).map(|it| it.1));
+        requests.flatten().for_each(|request| channel.finish(request, damage::failure(error.clone())));
+    }
+
     pub fn on_returned(&mut self, channel: &mut Channel) {
         if let (_, Some(request)) = self.lent.pop_front().expect("a body that returns was lent") {
             channel.finish(request, Status::EMPTY.into());
@@ -155,6 +163,12 @@ impl Agent {
     /// Gives a request, which raises its errors on `owner`, if there is an owner.
     #[inline(always)]
     pub fn send(&mut self, channel: &mut Channel, order: &Order<'_>, owner: Option<Handle>) -> Request {
+        if let Some(error) = &self.broken {
+            return owner.map_or(Request::COMPLETE, |owner| {
+                let slot = channel.operations.insert(Work::Done(damage::failure(error.clone())));
+                Request::publish(channel, slot, owner)
+            });
+        }
         let (spot, target) = (&order.spot, self.issue(order.spot.rank));
         let layout = spot.layout.map_or(0, |layout| target.number_of(channel, layout));
         // Programs tend to flush after as many operations as last time. Asking with the last saves the flush its letter.
