@@ -72,6 +72,7 @@ pub fn release(met: bool) {
     *users -= 1;
     if *users == 0 {
         engine::guests::settle(|peer| if peer.0 < job().size() { !met } else { !dynamic::has_ended(peer) });
+        engine::network::part();
         engine::stop_progress_thread();
         job().finalize();
     }

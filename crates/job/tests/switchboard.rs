@@ -11,7 +11,7 @@ use rankwire_os::poll::Wait;
 const SECRET: Secret = Secret([7; 32]);
 
 fn rank(rank: u32) -> Identity {
-    Identity { job: 1, rank }
+    Identity::of(1, rank)
 }
 
 fn boards() -> [Switchboard; 2] {

@@ -65,16 +65,35 @@ impl Watchlist {
         Ok(epoll::add(&self.0, file, epoll::EventData::new_u64(key), flags)?)
     }
 
+    /// Says whether `file`, which is on the list, is also watched for room to write.
+    pub fn want_room(&self, file: impl AsFd, key: u64, wanted: bool) -> io::Result<()> {
+        let flags = if wanted { epoll::EventFlags::IN | epoll::EventFlags::OUT } else { epoll::EventFlags::IN };
+        Ok(epoll::modify(&self.0, file, epoll::EventData::new_u64(key), flags)?)
+    }
+
     pub fn remove(&self, file: impl AsFd) -> io::Result<()> {
         Ok(epoll::delete(&self.0, file)?)
     }
 
     /// The keys of some that are readable now. Those that stay readable take turns.
     pub fn ready(&self) -> io::Result<Vec<u64>> {
+        Ok(self.events()?.into_iter().map(|(key, _)| key).collect())
+    }
+
+    /// The same, with what each is ready for.
+    pub fn events(&self) -> io::Result<Vec<(u64, Readiness)>> {
         let mut events = [std::mem::MaybeUninit::<epoll::Event>::uninit(); 64];
         let (ready, _) = epoll::wait(&self.0, &mut events, Some(&Timespec::default()))?;
-        Ok(ready.iter().map(|event| event.data.u64()).collect())
+        let room = epoll::EventFlags::OUT;
+        let readiness = |flags: epoll::EventFlags| Readiness { input: flags != room, room: flags.contains(room) };
+        Ok(ready.iter().map(|event| (event.data.u64(), readiness(event.flags))).collect())
     }
+}
+
+pub struct Readiness {
+    /// Reading gives bytes, the end or an error.
+    pub input: bool,
+    pub room: bool,
 }
 
 impl AsFd for Watchlist {

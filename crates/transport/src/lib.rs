@@ -4,6 +4,8 @@
 //! as much of a payload as it has room for, and the caller offers the rest later.
 
 mod packet;
+pub mod remote;
 pub mod shm;
+pub mod tcp;
 
-pub use packet::{GRAIN, Header, Payload, Peer};
+pub use packet::{GRAIN, Header, Packet, Payload, Peer};

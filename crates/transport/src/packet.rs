@@ -2,6 +2,7 @@
 
 use rankwire_data::Buffer;
 use std::num::NonZeroU64;
+use std::ptr::NonNull;
 
 /// A process, as the caller numbers it. Tables are indexed by it, so numbers should be dense.
 pub type Peer = u32;
@@ -42,5 +43,27 @@ impl<'a> Payload<'a> {
     #[inline]
     pub fn size(&self) -> usize {
         self.end - self.start
+    }
+}
+
+/// A packet that still lies in its transport's memory.
+pub struct Packet {
+    pub from: Peer,
+    pub header: Header,
+    pub(crate) payload: NonNull<[u8]>,
+    /// Where in shared memory it lies.
+    pub(crate) link: u32,
+    pub(crate) note: u16,
+}
+
+impl Packet {
+    pub(crate) fn remote(from: Peer, header: Header, payload: NonNull<[u8]>) -> Self {
+        Self { from, header, payload, link: u32::MAX, note: 0 }
+    }
+
+    #[inline(always)]
+    pub fn payload(&self) -> &[u8] {
+        // SAFETY: whoever got the packet from an endpoint has promised not to keep it for longer than the bytes stay.
+        unsafe { self.payload.as_ref() }
     }
 }

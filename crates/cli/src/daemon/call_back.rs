@@ -14,12 +14,12 @@ use crate::protocol::Subtree;
 
 pub const VARIABLE: &str = "RANKWIRE_CALL_BACK";
 
-const ROOT: Identity = Identity { job: 0, rank: 0 };
+const ROOT: Identity = Identity::of(0, 0);
 
 /// A daemon is known by Slurm's name for its node, hashed with FNV-1a.
 fn identity(node: &str) -> Identity {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x100_0000_01b3);
-    Identity { job: node.bytes().fold(0xcbf2_9ce4_8422_2325, mix), rank: 1 }
+    Identity::of(node.bytes().fold(0xcbf2_9ce4_8422_2325, mix), 1)
 }
 
 /// The root's end, for as long as a daemon has yet to call.

@@ -7,7 +7,7 @@ use super::directory::{self, Guest};
 use super::door;
 use crate::comm::meeting::Meeting;
 use crate::group::Group;
-use crate::{Result, engine, ensure, error};
+use crate::{Result, engine, error, runtime};
 
 #[derive(Serialize, Deserialize)]
 struct Card {
@@ -31,11 +31,18 @@ pub(crate) fn introduce(meeting: &mut Meeting<'_, '_>, remote: &Group) -> Result
     let (first, then) = near.split_at(me.rank as usize % near.len().max(1));
     let mut ours_to_call = then.iter().chain(first).filter(|(_, guest)| me < guest.name);
     let called = ours_to_call.try_for_each(|(rank, guest)| knock(guest, &cards[*rank].door));
-    let reached = called.and_then(|()| {
-        ensure!(far.is_empty(), UnsupportedOperation, "processes of different jobs must be on one host");
-        Ok(())
-    });
-    meeting.exchange(reached).map(drop)
+    // Two processes that are far apart are on different sides, so all come to the same answer.
+    let needs = meeting.exchange(called.map(|()| !far.is_empty()))?;
+    if !needs.contains(&true) {
+        return Ok(());
+    }
+    let secret = *runtime::job().secret();
+    let addresses = meeting.exchange(engine::network::card().map(|card| (card, secret)))?;
+    for (rank, guest) in far {
+        let (card, secret) = addresses[rank].clone();
+        engine::network::introduce(guest.peer, guest.name.job, guest.name.rank, card, secret);
+    }
+    meeting.exchange(Ok(())).map(drop)
 }
 
 fn knock(guest: &Guest, door: &str) -> Result<()> {

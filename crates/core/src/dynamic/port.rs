@@ -26,7 +26,7 @@ const LONGEST_NAME: usize = 255;
 const CLOSING_CHECK: Duration = Duration::from_millis(100);
 
 /// The key is what tells ports apart, so every port answers to the same identity.
-const ANY_PORT: Identity = Identity { job: 0, rank: 0 };
+const ANY_PORT: Identity = Identity::of(0, 0);
 
 struct Port {
     local: Listener,
@@ -154,7 +154,7 @@ fn dial(name: &str, deadline: Option<Instant>) -> rankwire_job::Result<OwnedFd> 
         Err(_) => {}
     }
     let contact = Contact::from_text(contact).context(GARBLED)?;
-    let me = Identity { job: runtime::job().id(), rank: runtime::job().rank() };
+    let me = Identity::of(runtime::job().id(), runtime::job().rank());
     let mut switchboard = Switchboard::open(me, Secret::new()?)?;
     switchboard.dial(ANY_PORT, &contact, secret_of(key))?;
     loop {

@@ -56,7 +56,7 @@ pub(super) struct Mailbox {
     /// One for each [`Queued::Letter`] in the route's queue.
     waiting: VecDeque<Waiting>,
     /// How much has come of the peer's latest letter, unless that is all of it.
-    heard: usize,
+    pub(super) heard: usize,
 }
 
 struct Waiting {

@@ -5,7 +5,7 @@
 //! program comes back.
 
 use super::channel::{channels_in, lock, open_channels};
-use super::{process, wait};
+use super::{network, process, wait};
 use crate::{ContextId, Result, error};
 use rankwire_os::thread;
 use rankwire_transport::shm::Presence;
@@ -137,12 +137,13 @@ impl Duty {
     /// Leaves the channels that have no work, and sleeps over the others. Says whether it found work instead.
     fn doze(&mut self, idle: Duration) -> bool {
         let presence = process::presence();
+        network::watch(self.channels);
         self.keep(|index| presence.activity(index).working.load(Relaxed));
         if self.channels == 0 {
             return false;
         }
         summon_peers(self.channels);
-        let ticket = presence.set_alarm(self.channels);
+        let ticket = process::set_alarm(self.channels);
         let moved = self.advance();
         if !moved && !STOPPING.load(SeqCst) {
             presence.doze(ticket, self.channels, idle.clamp(Duration::from_millis(1), LONGEST_SLEEP));

@@ -130,7 +130,8 @@ impl Channel {
     /// After the first news it takes only what posted receives wait for, which leaves other messages in place for the
     /// receives that the caller is about to post.
     #[inline(always)]
-    pub(super) fn advance(&mut self, mut patience: u32) -> bool {
+    pub(super) fn advance(&mut self, patience: u32) -> bool {
+        let mut patience = self.links.begin_round(patience);
         self.news = !self.ready.is_empty();
         let mut steps = 0;
         while !self.news && patience != 0 && steps != STEPS {
@@ -152,6 +153,7 @@ impl Channel {
     #[inline(always)]
     fn step(&mut self) -> bool {
         let sent = !self.backlog.is_empty() && self.flush();
+        let sent = self.links.looks_abroad && self.step_remote() || sent;
         // SAFETY: the packet is released right here.
         let Some(packet) = (unsafe { self.links.peek() }) else { return sent };
         if self.deliver_whole(&packet) {
@@ -181,7 +183,7 @@ impl Channel {
     }
 
     #[inline(always)]
-    fn dispatch(&mut self, packet: &Packet) {
+    pub(super) fn dispatch(&mut self, packet: &Packet) {
         let (from, header) = (PeerId(packet.from), &packet.header);
         match Kind::of(header) {
             // What a dead process wrote may be found after its operations have been ended.

@@ -14,6 +14,7 @@ use rankwire_data::{Buffer, copy};
 use rankwire_transport::Header;
 use smallvec::SmallVec;
 use std::mem;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What an unexpected message costs besides its bytes: an operation, a place in the queue, and the allocator's share.
@@ -51,7 +52,24 @@ pub struct Receiving {
     cleared: bool,
 }
 
+impl Receiving {
+    pub(super) fn missing(&self) -> usize {
+        self.end - self.received
+    }
+
+    /// Where the missing bytes go, as far as they fit, if they can simply be put there.
+    pub(super) fn vacancy(&self) -> Option<NonNull<[u8]>> {
+        let base = self.sink.buffer.as_contiguous().filter(|_| self.sink.combine.is_none())?;
+        let room = self.end.min(self.sink.buffer.len()).checked_sub(self.received)?;
+        Some(NonNull::slice_from_raw_parts(NonNull::new(base.wrapping_add(self.received))?, room))
+    }
+}
+
 impl Arrival {
+    pub(super) fn missing(&self) -> usize {
+        self.opening.eager - self.stash.len()
+    }
+
     fn append(&mut self, bytes: &[u8]) {
         let filled = self.stash.len();
         self.stash.reserve(bytes.len());
@@ -90,10 +108,11 @@ impl Channel {
     /// The short way of a blocking receive: polls for a little while, and takes the next packet straight into the
     /// buffer if that is the whole answer. Nothing has happened if this gives `None`.
     #[inline(always)]
-    pub fn receive_directly(&mut self, pattern: Pattern, buffer: &Buffer, mut polls: u32) -> Option<Status> {
+    pub fn receive_directly(&mut self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Status> {
         if !self.posted.is_empty() || !self.unexpected.is_empty() || !self.backlog.is_empty() || self.detour.is_some() {
             return None;
         }
+        let mut polls = self.links.direct_polls(polls)?;
         let packet = loop {
             // SAFETY: the packet is released or dropped right here.
             match unsafe { self.links.peek() } {
@@ -188,14 +207,21 @@ impl Channel {
             Work::Arrival(arrival) => arrival.append(bytes),
             Work::Receiving(it) => {
                 it.sink.write_part(it.received, bytes, it.end);
-                it.received += bytes.len();
-                if it.received == it.end {
-                    let outcome = it.sink.outcome(it.envelope, it.size);
-                    self.routes.to(it.from).unanswered -= u32::from(it.cleared);
-                    self.finish(slot, outcome);
-                }
+                self.on_landed(slot, bytes.len());
             }
             _ => unreachable!("slot {slot} expects no bytes"),
+        }
+    }
+
+    /// Counts bytes that have been written to a receive's sink.
+    #[inline(always)]
+    pub(super) fn on_landed(&mut self, slot: Slot, size: usize) {
+        let Work::Receiving(it) = &mut self.operations[slot].work else { unreachable!("slot {slot} expects no bytes") };
+        it.received += size;
+        if it.received == it.end {
+            let outcome = it.sink.outcome(it.envelope, it.size);
+            self.routes.to(it.from).unanswered -= u32::from(it.cleared);
+            self.finish(slot, outcome);
         }
     }
 

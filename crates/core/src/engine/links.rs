@@ -1,29 +1,142 @@
 //! A channel's transports. This is the only part of the engine that knows which there are.
 
-use super::process;
-use crate::PeerId;
+use super::{network, process};
+use crate::{PeerId, runtime};
+use rankwire_transport::remote::{self, Event, Landing};
 use rankwire_transport::shm::{self, Presence};
 use rankwire_transport::{Header, Payload};
 use std::io;
+use std::time::{Duration, Instant};
 
-pub use shm::Packet;
+pub use rankwire_transport::Packet;
+
+/// A look at the network costs as much as several messages in shared memory. So a rank with neighbours lets the
+/// network wait for this share of the time for which it has been silent, up to a limit.
+const SHARE_OF_SILENCE: u32 = 16;
+const LONGEST_NEGLECT: Duration = Duration::from_micros(25);
+/// How many receives in a row may look at shared memory alone.
+const DIRECT_RECEIVES: u32 = 256;
 
 pub struct Links {
     shm: shm::Endpoint,
+    /// Whether this round has yet to find that the network has nothing.
+    pub looks_abroad: bool,
+    channel: usize,
+    remote: Option<Remote>,
+}
+
+struct Remote {
+    endpoint: Box<dyn remote::Endpoint>,
+    /// Whether other ranks write to our shared memory.
+    has_neighbours: bool,
+    /// Whether anything was sent or received since the last look.
+    is_lively: bool,
+    silent_since: Instant,
+    next_look: Instant,
+    direct_receives: u32,
+}
+
+impl Remote {
+    #[cold]
+    fn open(channel: usize) -> Self {
+        let endpoint = network::get().expect("a process that has remote peers has a network").open(channel);
+        let (process, now) = (process::get(), Instant::now());
+        Self {
+            endpoint: endpoint.unwrap_or_else(|cause| runtime::fail(format_args!("{cause}"))),
+            has_neighbours: process.shares_memory && process.job.local_ranks().len() > 1,
+            is_lively: false,
+            silent_since: now,
+            next_look: now,
+            direct_receives: 0,
+        }
+    }
+
+    fn is_due(&mut self) -> bool {
+        if !self.has_neighbours || self.endpoint.has_work() {
+            return true;
+        }
+        let now = Instant::now();
+        if std::mem::take(&mut self.is_lively) {
+            self.silent_since = now;
+        } else if now < self.next_look {
+            return false;
+        }
+        self.next_look = now + ((now - self.silent_since) / SHARE_OF_SILENCE).min(LONGEST_NEGLECT);
+        true
+    }
 }
 
 impl Links {
     pub fn open(channel: usize) -> io::Result<Self> {
-        Ok(Self { shm: shm::Endpoint::open(process::get().node.clone(), channel)? })
+        let shm = shm::Endpoint::open(process::get().node.clone(), channel)?;
+        Ok(Self { shm, looks_abroad: false, channel, remote: None })
+    }
+
+    #[inline]
+    fn remote(&mut self) -> &mut Remote {
+        self.remote.get_or_insert_with(|| Remote::open(self.channel))
     }
 
     /// Sends one packet with as much of the payload as there is room for: how much, or `None` if nothing left.
     #[inline(always)]
     pub fn send(&mut self, to: PeerId, header: &Header, payload: &Payload<'_>) -> Option<usize> {
-        self.shm.send(to.0, header, payload)
+        if self.shm.knows(to.0) { self.shm.send(to.0, header, payload) } else { self.send_far(to, *header, *payload) }
     }
 
-    /// The next packet from anyone. It is offered again until it is released.
+    /// Also takes the first packet to a neighbour.
+    #[cold]
+    #[inline(never)]
+    fn send_far(&mut self, to: PeerId, header: Header, payload: Payload<'_>) -> Option<usize> {
+        if network::get().is_none() || process::is_near(to) {
+            return self.shm.send(to.0, &header, &payload);
+        }
+        let remote = self.remote();
+        remote.is_lively = true;
+        remote.endpoint.send(to.0, &header, &payload)
+    }
+
+    /// Begins a round of at most `polls` looks at shared memory, and says how many are worth it.
+    #[inline(always)]
+    pub fn begin_round(&mut self, polls: u32) -> u32 {
+        if network::get().is_none() { polls } else { self.begin_round_abroad(polls) }
+    }
+
+    #[inline(never)]
+    fn begin_round_abroad(&mut self, polls: u32) -> u32 {
+        let remote = self.remote();
+        remote.direct_receives = 0;
+        let polls = if remote.has_neighbours { polls } else { 1 };
+        self.looks_abroad = remote.is_due();
+        polls
+    }
+
+    /// The same for a receive that would look only at shared memory, unless it should not.
+    #[inline(always)]
+    pub fn direct_polls(&mut self, polls: u32) -> Option<u32> {
+        let Some(remote) = &mut self.remote else { return Some(polls) };
+        remote.direct_receives += 1;
+        let may = remote.has_neighbours && remote.direct_receives < DIRECT_RECEIVES && !remote.endpoint.has_work();
+        may.then_some(polls)
+    }
+
+    /// # Safety
+    /// See [`remote::Endpoint::receive`].
+    #[inline]
+    pub unsafe fn receive_remote(&mut self, landing: &mut Landing<'_>) -> Option<Event> {
+        let remote = self.remote();
+        // SAFETY: the caller's promise.
+        let event = unsafe { remote.endpoint.receive(landing) };
+        remote.is_lively |= event.is_some();
+        self.looks_abroad = event.is_some();
+        event
+    }
+
+    /// See [`remote::Endpoint::part`].
+    pub fn part(&mut self) -> bool {
+        self.remote.as_mut().is_none_or(|remote| remote.endpoint.part())
+    }
+
+    /// The next packet from any neighbour. It is offered again until it is released.
     ///
     /// # Safety
     /// The packet must be released or dropped before the next call.
@@ -54,10 +167,13 @@ impl Links {
 
     pub fn forget(&mut self, peer: PeerId) {
         self.shm.forget(peer.0);
+        if let Some(remote) = self.remote.as_mut().filter(|_| network::knows(peer)) {
+            remote.endpoint.forget(peer.0);
+        }
     }
 
     /// What the peer shows of itself, if it shares memory with us.
     pub fn presence_of(&mut self, peer: PeerId) -> Option<&Presence> {
-        Some(self.shm.presence_of(peer.0))
+        (self.shm.knows(peer.0) || process::is_near(peer)).then(|| self.shm.presence_of(peer.0))
     }
 }

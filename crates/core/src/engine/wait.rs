@@ -142,7 +142,7 @@ impl Lull {
                     self.alarm = None;
                 }
             }
-            _ => self.alarm = Some((presence.set_alarm(channels), channels, Vigil::begin())),
+            _ => self.alarm = Some((process::set_alarm(channels), channels, Vigil::begin())),
         }
     }
 }

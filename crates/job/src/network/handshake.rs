@@ -33,18 +33,24 @@ const CONFIRMATION: usize = ANSWER + PROOF;
 pub struct Identity {
     pub job: u64,
     pub rank: u32,
+    /// Tells apart several connections between two processes. The caller chooses it, and both ends see it.
+    pub line: u32,
 }
 
 impl Identity {
     const SIZE: usize = size_of::<u128>();
 
+    pub const fn of(job: u64, rank: u32) -> Self {
+        Self { job, rank, line: 0 }
+    }
+
     fn to_bytes(self) -> [u8; Self::SIZE] {
-        (u128::from(self.job) | u128::from(self.rank) << 64).to_le_bytes()
+        (u128::from(self.job) | u128::from(self.rank) << 64 | u128::from(self.line) << 96).to_le_bytes()
     }
 
     fn from_bytes(bytes: &[u8]) -> Self {
         let number = bytes.first_chunk().map_or(0, |&bytes| u128::from_le_bytes(bytes));
-        Self { job: number as u64, rank: (number >> 64) as u32 }
+        Self { job: number as u64, rank: (number >> 64) as u32, line: (number >> 96) as u32 }
     }
 }
 
@@ -59,6 +65,7 @@ pub struct Handshake {
 
 impl Handshake {
     pub fn caller(stream: TcpStream, secret: Secret, me: Identity, callee: Identity) -> io::Result<Self> {
+        let me = Identity { line: callee.line, ..me };
         let transcript = [&MAGIC[..], &me.to_bytes(), &callee.to_bytes(), &host::random::<NONCE>()?].concat();
         let mut handshake = Self { stream, secret, transcript, crossed: 0 };
         handshake.prove();
@@ -87,9 +94,8 @@ impl Handshake {
     pub fn answer(&mut self, me: Identity) -> io::Result<Identity> {
         if self.transcript.len() < HELLO {
             self.receive(HELLO)?;
-            if !self.transcript.starts_with(MAGIC)
-                || Identity::from_bytes(&self.transcript[MAGIC.len() + Identity::SIZE..]) != me
-            {
+            let callee = Identity::from_bytes(&self.transcript[MAGIC.len() + Identity::SIZE..]);
+            if !self.transcript.starts_with(MAGIC) || (callee.job, callee.rank) != (me.job, me.rank) {
                 return Err(stranger());
             }
             self.transcript.extend(host::random::<NONCE>()?);

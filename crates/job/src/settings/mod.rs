@@ -4,6 +4,7 @@
 //! variable, another launcher's variable, the settings files, the default.
 
 mod table;
+mod transports;
 mod value;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{OnceLock, RwLock};
 
 pub use table::*;
+pub use transports::Transports;
 pub use value::Value;
 
 use crate::{Context, Result, control, text};

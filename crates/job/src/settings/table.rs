@@ -5,7 +5,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::{Entry, Setting};
+use super::{Entry, Setting, Transports};
 
 macro_rules! settings {
     ($($(#[doc = $help:literal])+ $name:ident: $type:ty = $default:literal, [$($alias:literal),*];)+) => {
@@ -74,6 +74,8 @@ settings! {
     PMIX_LIBRARY: Option<String> = "", [];
     /// A folder in which `MPI_Publish_name` keeps names, so that separate jobs find each other's.
     NAME_FOLDER: Option<String> = "", [];
+    /// The transports to use, or after `^` those not to use: `shm`, `tcp`. Open MPI's names are understood too.
+    TRANSPORTS: Transports = "", ["btl"];
     /// How long an attempt to open a TCP connection may take.
     CONNECT_TIMEOUT: Duration = "30", [];
     /// The only interfaces that TCP may use, as names or subnets.

@@ -7,7 +7,7 @@ use super::node::Node;
 use super::pool::{self, CHUNK, Piece, Pool};
 use super::presence::Presence;
 use super::segment::Area;
-use crate::{GRAIN, Header, Payload, Peer};
+use crate::{GRAIN, Header, Packet, Payload, Peer};
 use std::io;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -44,23 +44,6 @@ struct Entry {
     debtor: bool,
 }
 
-/// A packet that still lies in shared memory. It is offered again and again until it is released.
-pub struct Packet {
-    pub from: Peer,
-    pub header: Header,
-    payload: NonNull<[u8]>,
-    link: u32,
-    note: u16,
-}
-
-impl Packet {
-    #[inline(always)]
-    pub fn payload(&self) -> &[u8] {
-        // SAFETY: the writer leaves the bytes alone until `release`, which consumes the packet; see `Endpoint::peek`.
-        unsafe { self.payload.as_ref() }
-    }
-}
-
 impl Endpoint {
     /// A process opens each channel once.
     pub fn open(node: Arc<Node>, channel: usize) -> io::Result<Self> {
@@ -77,6 +60,12 @@ impl Endpoint {
             debtors: Vec::new(),
             node,
         })
+    }
+
+    /// Whether there has been any dealing with the peer.
+    #[inline(always)]
+    pub fn knows(&self, peer: Peer) -> bool {
+        self.places.get(peer as usize).is_some_and(|&place| place != 0)
     }
 
     #[inline(always)]

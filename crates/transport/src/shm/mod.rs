@@ -21,7 +21,7 @@ mod segment;
 pub use alarm::Ticket;
 pub use board::{Board, Step};
 pub use boards::Boards;
-pub use endpoint::{Endpoint, Packet};
+pub use endpoint::Endpoint;
 pub use guest::{PairLanes, Seat};
 pub use node::Node;
 pub use presence::{Activity, Presence};
