@@ -6,7 +6,7 @@
 
 use super::channel::{channels_in, lock, open_channels};
 use super::{network, process, wait};
-use crate::{ContextId, Result, error};
+use crate::{ContextId, Result, error, runtime};
 use rankwire_os::thread;
 use rankwire_transport::shm::Presence;
 use std::sync::Mutex;
@@ -25,7 +25,9 @@ static STOPPING: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn start_progress_thread() -> Result<()> {
     STOPPING.store(false, SeqCst);
-    let thread = thread::spawn_unnoticed("rankwire", run);
+    let thread = thread::spawn_unnoticed("rankwire", || {
+        std::panic::catch_unwind(run).unwrap_or_else(|_| runtime::fail(format_args!("the progress thread has failed")))
+    });
     let thread = thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?;
     *THREAD.lock().expect("nothing panics under this lock") = Some(thread);
     Ok(())

@@ -4,9 +4,10 @@ use super::channel::Channel;
 use super::envelope::{Key, Pattern};
 use super::links::Packet;
 use super::operation::{Slot, Work};
-use super::process;
+use super::outgoing::Answer;
 use super::sink::{Combine, Sink};
 use super::wire::{Kind, NO_TOKEN};
+use super::{process, trace};
 use crate::PeerId;
 use crate::handle::Handle;
 use crate::status::Status;
@@ -188,6 +189,11 @@ impl Channel {
         let Opening { from, token, envelope, size, eager } = opening;
         let end = size.min(sink.buffer.len()).max(eager);
         if token != NO_TOKEN {
+            let own = eager == 0 && from == process::me() && !trace::is_wanted();
+            if own && sink.combine.is_none() && self.sending(token).answer == Answer::Awaited {
+                self.copy_to_self(token, &sink.buffer);
+                return self.finish(slot, sink.outcome(envelope, size));
+            }
             // Before copying, so that the sender can go on meanwhile.
             self.send_control(from, Header { size: end as u64, key: [slot.into(), 0], ..Kind::Clear.header(token) });
         }

@@ -5,6 +5,7 @@ use super::envelope::{Envelope, Key};
 use super::operation::{Slot, Work};
 use super::route::Queued;
 use super::wire::{self, Kind, NO_TOKEN};
+use super::{process, trace};
 use crate::PeerId;
 use crate::status::Status;
 use rankwire_data::Buffer;
@@ -94,9 +95,11 @@ impl Channel {
     fn send_in_parts(&mut self, message: Message<'_>, opened: Option<usize>) -> Option<Slot> {
         let Message { to, buffer, shared, .. } = message;
         let (slot, size, route) = (self.operations.next_slot(), buffer.len(), self.routes.to(to));
-        let kind = if route.throttled { Kind::OpenBare } else { self.opening };
+        // A long message to this very process is copied in one go once it is matched, unless a tool watches it.
+        let bare = route.throttled || (size > self.opening.eager(size) && to == process::me() && !trace::is_wanted());
+        let kind = if bare { Kind::OpenBare } else { self.opening };
         let end = kind.eager(size);
-        let awaited = end < size || route.throttled || message.completion == Completion::Matched;
+        let awaited = end < size || bare || message.completion == Completion::Matched;
         let opening = kind.header(if awaited { slot } else { NO_TOKEN });
         let header = match opened {
             None => Header { size: size as u64, key: Key::from(message.envelope).0, ..opening },
@@ -157,6 +160,14 @@ impl Channel {
         if self.sending(slot).introduced {
             self.go_on(slot);
         }
+    }
+
+    /// Ends a send of ours, of which no byte has left, that a receive of ours has matched.
+    pub(super) fn copy_to_self(&mut self, slot: Slot, to: &Buffer) {
+        let from = &self.sending(slot).buffer;
+        to.copy_from(&from.slice(0, from.len().min(to.len())));
+        self.stop_awaiting(slot, Answer::Unneeded);
+        self.finish(slot, Status::EMPTY.into());
     }
 
     /// Replaces the state of a send's answer, keeping its route's counts right.

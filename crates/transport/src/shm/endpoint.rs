@@ -266,6 +266,7 @@ impl Endpoint {
 
 #[inline(always)]
 fn open_packet(link: &mut Link, place: u32, line: u32, note: u16) -> Packet {
+    link.prepare_reply();
     let body = link.inbound.body(line, note);
     // SAFETY: the reader has just found the packet at this line, and the note says what its body holds.
     let (header, payload) = unsafe {

@@ -90,6 +90,15 @@ impl Link {
         Some(len)
     }
 
+    /// Starts to take the line for our next packet from the peer, who may be polling it. A packet is often answered,
+    /// and this hides the time that the program takes to do so.
+    #[inline(always)]
+    pub fn prepare_reply(&self) {
+        if let Some(line) = self.writer.free_line_ahead(0) {
+            self.outbound.prefetch(line);
+        }
+    }
+
     pub fn has_room_for_reference(&mut self) -> bool {
         self.writer.claim(&self.outbound, 1).is_some()
     }
