@@ -110,10 +110,12 @@ impl Callback {
         ]);
     }
 
-    /// `MPI_Comm_errhandler_function` and its like.
-    pub(crate) fn handle_error(self, kind: Kind, object: Handle, code: i32) {
-        let (mut object, mut code) = (self.handle(kind, object), self.caller.error_code(code).into());
-        self.call(&[cell(&mut object), cell(&mut code)]);
+    /// `MPI_Comm_errhandler_function` and its like. Gives the code, which the function may have changed.
+    pub(crate) fn handle_error(self, kind: Kind, object: Handle, code: i32) -> i32 {
+        let given = self.caller.error_code(code);
+        let (mut object, mut left) = (self.handle(kind, object), given.into());
+        self.call(&[cell(&mut object), cell(&mut left)]);
+        if left as i32 == given { code } else { self.caller.decode(Domain::Error, (left as i32).into()) as i32 }
     }
 
     /// `MPI_Comm_copy_attr_function` and its like. Gives the copy, if there is to be one.

@@ -69,13 +69,12 @@ pub(crate) fn raise(caller: &Caller, procedure: &str, kind: Kind, handle: Handle
     let message = format!("{procedure}: {error}");
     // The cell is gone while the thread exits.
     _ = LATEST.try_with(|latest| latest.replace((error.code(), message.clone())));
-    invoke(&handler, object, error.code(), &message);
-    caller.error_code(error.code())
+    caller.error_code(invoke(&handler, object, error.code(), &message))
 }
 
-pub(crate) fn invoke(handler: &Errhandler, object: Handle, code: i32, message: &str) {
+pub(crate) fn invoke(handler: &Errhandler, object: Handle, code: i32, message: &str) -> i32 {
     match handler {
-        Errhandler::Return => {}
+        Errhandler::Return => code,
         Errhandler::User(_, function) => function(object, code),
         Errhandler::Fatal | Errhandler::Abort => rankwire_core::runtime::fail(format_args!("{message}")),
     }

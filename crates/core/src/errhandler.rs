@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use crate::handle::{Handle, Kind};
 use crate::{Result, ensure};
 
-/// Takes the object and the error code.
-pub type UserHandler = Box<dyn Fn(Handle, i32) + Send + Sync>;
+/// Takes the object and the error code, and gives the code that the failed call is to return.
+pub type UserHandler = Box<dyn Fn(Handle, i32) -> i32 + Send + Sync>;
 
 pub enum Errhandler {
     Fatal,

@@ -63,6 +63,7 @@ impl SharedFile {
     }
 
     /// Reads until `bytes` is full or the file ends, and gives the count.
+    #[inline]
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> io::Result<usize> {
         let mut done = 0;
         while done < bytes.len() {
@@ -77,6 +78,7 @@ impl SharedFile {
     }
 
     /// Resumes after short and interrupted writes.
+    #[inline]
     pub fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.0.write_all_at(bytes, offset)
     }

@@ -13,10 +13,11 @@ use crate::prelude::*;
 type Count = Result<usize>;
 type Type<'a> = Result<&'a Arc<Datatype>>;
 
+#[inline]
 fn items(buf: Address, count: Count, datatype: Type) -> Result<Items> {
     let (count, datatype) = (count?, datatype?);
     Ok(Items {
-        base: buf.pointer().expose_provenance(),
+        base: buf.contiguous().ok().map(<*mut u8>::expose_provenance),
         buffer: buf.buffer(count, datatype)?,
         datatype: datatype.clone(),
     })

@@ -12,7 +12,7 @@ fn advance(packed: Address, size: usize, position: &InOut<usize>, len: usize) ->
     let start = position.get()?;
     ensure!(start <= size, Arg, "position {start} lies beyond the buffer of {size} bytes");
     ensure!(len <= size - start, Truncate, "{len} bytes from position {start} exceed the buffer of {size} bytes");
-    let bytes = match NonNull::new(packed.pointer()) {
+    let bytes = match NonNull::new(packed.contiguous()?) {
         _ if len == 0 => NonNull::dangling().as_ptr(),
         Some(base) if !packed.is_in_place() => base.as_ptr().wrapping_add(start),
         _ => return Err(error!(Buffer, "the buffer of packed data is a null pointer or MPI_IN_PLACE")),

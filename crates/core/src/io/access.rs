@@ -6,12 +6,13 @@ use std::sync::Arc;
 use rankwire_data::{Buffer, Shape};
 use rankwire_os::file::FileSystem;
 
+use super::independent::{self, Direct};
 use super::region::Region;
 use super::representation::{Items, Representation};
 use super::settings::Settings;
-use super::storage::Storage;
+use super::storage::{Locking, Storage};
 use super::two_phase::Exchange;
-use super::{Direction, File, independent, lock};
+use super::{Direction, File, State, lock};
 use crate::collective::Party;
 use crate::comm::Comm;
 use crate::engine::{self, Runs};
@@ -103,7 +104,43 @@ impl Job {
 
 impl File {
     /// `items` is a result because a rank with bad arguments must still take part in a collective access.
+    #[inline]
     pub fn access(&self, access: Access, items: Result<Items>) -> Result<Status> {
+        match items.as_ref().ok().and_then(|items| self.claim_direct(access, &items.buffer)) {
+            Some((direct, locking)) => {
+                Ok(Status { bytes: direct.run(&self.storage, locking)? as u64, ..Status::EMPTY })
+            }
+            None => self.access_as_job(access, items),
+        }
+    }
+
+    /// Recognises an access that is one call and nothing else, and moves the pointer for it. A job would add a fifth
+    /// to the time of a small read.
+    #[inline]
+    fn claim_direct(
+        &self,
+        Access { direction, position, collective }: Access,
+        data: &Buffer,
+    ) -> Option<(Direct, Locking)> {
+        let State { settings, pointer } = &mut *lock(&self.state);
+        let view = &settings.view;
+        if collective || data.is_empty() || settings.atomic || view.representation.converts(direction) {
+            return None;
+        }
+        self.mode.check_allows(direction).and(self.mode.check_seekable()).ok()?;
+        let etypes = view.etypes_in(data.len()).ok()?;
+        let (offset, advance) = match position {
+            Position::At(offset) => (offset.try_into().ok()?, 0),
+            Position::Individual => (*pointer, etypes),
+            Position::Shared => return None,
+        };
+        let direct = Direct::new(direction, data, view.run_at(offset, data.len())?)?;
+        *pointer += advance;
+        Some((direct, settings.locking))
+    }
+
+    #[inline(never)]
+    fn access_as_job(&self, access: Access, items: Result<Items>) -> Result<Status> {
         let mut job = self.prepare(access, items);
         let moved = job.run()?;
         job.finish(moved)

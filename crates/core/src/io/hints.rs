@@ -127,6 +127,9 @@ fn apply(info: &Info, values: &mut [u64]) {
         let choice = if buffering { Switch::Automatic } else { Switch::Off };
         values[Key::CollectiveRead as usize..=Key::CollectiveWrite as usize].fill(choice as u64);
     }
+    if let Some(stripes) = info.parse("striping_factor").filter(|&stripes: &u64| stripes > 0) {
+        values[Key::Aggregators as usize] = stripes;
+    }
     let numbers =
         NUMBERS.map(|key| info.parse(key).filter(|&number: &u64| number > 0).map(|number| number.min(LARGEST_BUFFER)));
     let switches = SWITCHES.map(|key| {

@@ -32,6 +32,37 @@ pub(super) fn access(
     storage.atomically(direction, region.span().unwrap_or(0..i64::MAX as u64), || mover.all())
 }
 
+/// One call between the program's own memory and the file.
+pub(super) struct Direct {
+    direction: Direction,
+    memory: *mut u8,
+    len: usize,
+    offset: u64,
+}
+
+impl Direct {
+    /// `None` if the data, which are not empty, should be staged.
+    #[inline]
+    pub fn new(direction: Direction, data: &Buffer, offset: u64) -> Option<Self> {
+        let (memory, len) = (data.as_contiguous()?, data.len());
+        let address = memory.addr() as u64;
+        let (from, to) = if direction == Direction::Read { (offset, address) } else { (address, offset) };
+        (len < WORTH_STAGING || !copies_slowly(from, to)).then_some(Self { direction, memory, len, offset })
+    }
+
+    #[inline]
+    pub fn run(self, storage: &Storage, locking: Locking) -> Result<usize> {
+        let Self { direction, memory, len, offset } = self;
+        if direction == Direction::Read {
+            // SAFETY: the program gave these bytes to be read into.
+            storage.read(locking, offset, unsafe { slice::from_raw_parts_mut(memory, len) })
+        } else {
+            // SAFETY: the program gave these bytes to be written out.
+            storage.write(locking, offset, unsafe { slice::from_raw_parts(memory, len) }).map(|()| len)
+        }
+    }
+}
+
 struct Mover<'a> {
     storage: &'a Storage,
     settings: &'a Settings,
@@ -107,18 +138,9 @@ impl Mover<'_> {
 
     /// Moves all of `data` to or from adjacent bytes of the file, and gives the count.
     fn run(&self, data: &Buffer, offset: u64) -> Result<usize> {
-        let (storage, locking, len) = (self.storage, self.locking, data.len());
-        let direct = |from, to| len < WORTH_STAGING || !copies_slowly(from, to);
-        match (self.direction, data.as_contiguous()) {
-            (Direction::Read, Some(memory)) if direct(offset, memory.addr() as u64) => {
-                // SAFETY: the program gave these bytes to be read into.
-                storage.read(locking, offset, unsafe { slice::from_raw_parts_mut(memory, len) })
-            }
-            (Direction::Write, Some(memory)) if direct(memory.addr() as u64, offset) => {
-                // SAFETY: the program gave these bytes to be written out.
-                storage.write(locking, offset, unsafe { slice::from_raw_parts(memory, len) }).map(|()| len)
-            }
-            _ => self.staged(data, offset),
+        match Direct::new(self.direction, data, offset) {
+            Some(direct) => direct.run(self.storage, self.locking),
+            None => self.staged(data, offset),
         }
     }
 

@@ -14,6 +14,7 @@ mod storage;
 mod two_phase;
 mod view;
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rankwire_os::file::SharedFile;
@@ -61,6 +62,8 @@ pub struct File {
     comm: Arc<Comm>,
     storage: Arc<Storage>,
     mode: Mode,
+    /// What to delete on closing.
+    doomed: Option<PathBuf>,
     state: Mutex<State>,
     shared_pointer: SharedPointer,
     split: Mutex<Option<Split>>,

@@ -55,6 +55,7 @@ impl Mode {
         self.has(Self::SEQUENTIAL)
     }
 
+    #[inline]
     pub(super) fn check_allows(self, direction: Direction) -> Result<()> {
         match direction {
             Direction::Read => ensure!(!self.has(Self::WRONLY), Access, "the file is open only for writing"),
@@ -63,6 +64,7 @@ impl Mode {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn check_seekable(self) -> Result<()> {
         ensure!(!self.is_sequential(), UnsupportedOperation, "the file was opened with MPI_MODE_SEQUENTIAL");
         Ok(())
@@ -97,8 +99,7 @@ fn without_prefix(name: &Path) -> (&Path, FileSystem) {
 async fn open_everywhere(party: &Party, path: &Path, mode: Mode) -> Result<(Storage, bool)> {
     let open = |first| {
         let (file, readable) = mode.open(path, first).map_err(|error| failure("open", path, error))?;
-        // The program may change its directory before it closes the file.
-        Ok((Storage::new(file, &std::path::absolute(path).unwrap_or_else(|_| path.into()))?, readable))
+        Ok((Storage::new(file, path)?, readable))
     };
     let mut created = None;
     if mode.has(Mode::CREATE) {
@@ -146,6 +147,8 @@ impl File {
             comm,
             storage: Arc::new(storage),
             mode,
+            // The program may change its directory before it closes the file.
+            doomed: mode.has(Mode::DELETE_ON_CLOSE).then(|| std::path::absolute(path).unwrap_or_else(|_| path.into())),
             state: Mutex::new(State { settings: Arc::new(settings), pointer: start }),
             split: Mutex::new(None),
             workers: Default::default(),
@@ -164,9 +167,9 @@ impl File {
             outcome = outcome.and(self.storage.attempt("write back", SharedFile::sync));
         }
         self.together(async |party| agree(party, outcome).await)?;
-        if self.mode.has(Mode::DELETE_ON_CLOSE) {
+        if let Some(path) = &self.doomed {
             let unless_gone = |error: Error| if error.class() == Class::NoSuchFile { Ok(()) } else { Err(error) };
-            self.on_first_rank(|| remove(self.storage.path()).or_else(unless_gone))?;
+            self.on_first_rank(|| remove(path).or_else(unless_gone))?;
         }
         self.shared_pointer.stop()
     }

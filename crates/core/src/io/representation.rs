@@ -34,10 +34,10 @@ pub trait Converter: Send + Sync {
 /// The memory side of an access.
 #[derive(Clone)]
 pub struct Items {
-    /// An address, as only conversion functions use it.
-    pub base: usize,
+    /// The address for conversion functions; `None` if the datatype alone does not describe the memory.
+    pub base: Option<usize>,
     pub datatype: Arc<Datatype>,
-    /// A whole number of items at `base`.
+    /// A whole number of items.
     pub buffer: Buffer,
 }
 
@@ -89,6 +89,7 @@ impl Representation {
         }
     }
 
+    #[inline]
     pub(super) fn converts(&self, direction: Direction) -> bool {
         match self {
             Self::Native | Self::Internal => false,

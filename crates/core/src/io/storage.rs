@@ -72,10 +72,12 @@ impl Storage {
     }
 
     /// Does something to the file and names it in the error.
+    #[inline]
     pub fn attempt<T>(&self, verb: &str, work: impl FnOnce(&SharedFile) -> io::Result<T>) -> Result<T> {
         work(&self.file).map_err(|error| failure(verb, &self.path, error))
     }
 
+    #[inline]
     fn attempt_locked<T>(
         &self,
         direction: Direction,
@@ -110,11 +112,13 @@ impl Storage {
     }
 
     /// Gives the count, which is short only at the end of the file.
+    #[inline]
     pub fn read(&self, locking: Locking, offset: u64, bytes: &mut [u8]) -> Result<usize> {
         let range = locking.reads.then(|| offset..offset + bytes.len() as u64);
         self.attempt_locked(Direction::Read, range, |file| file.read(offset, bytes))
     }
 
+    #[inline]
     pub fn write(&self, locking: Locking, offset: u64, bytes: &[u8]) -> Result<()> {
         let range = locking.writes.then(|| offset..offset + bytes.len() as u64);
         self.attempt_locked(Direction::Write, range, |file| file.write(offset, bytes))

@@ -67,6 +67,7 @@ impl View {
     }
 
     /// How many etypes `bytes` bytes of the file are.
+    #[inline]
     pub(super) fn etypes_in(&self, bytes: usize) -> Result<u64> {
         let size = self.etype_size;
         ensure!(bytes.is_multiple_of(size), Io, "{bytes} bytes are not a whole number of etypes of {size} bytes");
@@ -78,11 +79,18 @@ impl View {
         if len == 0 {
             return Ok(Region::new(Shape::EMPTY));
         }
-        let start = self.position(offset, len)?;
-        Ok(Region::new(match self.layout.as_run(usize::MAX) {
-            Some(first) => Shape::run(len).shifted(first + start as isize),
-            None => self.layout.clip(start, len),
+        Ok(Region::new(match self.run_at(offset, len) {
+            Some(first) => Shape::run(len).shifted(first as isize),
+            None => self.layout.clip(self.position(offset, len)?, len),
         }))
+    }
+
+    /// Where etype `offset` starts, if the view has no gaps and `len` bytes from there lie within any file.
+    #[inline]
+    pub(super) fn run_at(&self, offset: u64, len: usize) -> Option<u64> {
+        let first = self.layout.as_run(usize::MAX).filter(|_| self.tile.size > 0)?;
+        let start = first.checked_add_unsigned((offset as usize).checked_mul(self.etype_size)?)?;
+        start.checked_add_unsigned(len).map(|_| start as u64)
     }
 
     /// The packed position of etype `offset`, having checked that `len` bytes from there lie within any file.
