@@ -154,7 +154,8 @@ impl Converter for Functions {
         file: *mut u8,
     ) -> Result<()> {
         let Some(function) = self.conversion(direction) else { return Ok(()) };
-        let base = items.base.ok_or_else(|| error!(Buffer, "a conversion function needs a contiguous array section"))?;
+        let base =
+            items.base.ok_or_else(|| error!(Buffer, "a conversion function needs a contiguous array section"))?;
         let (user, datatype) = (std::ptr::with_exposed_provenance_mut(base), lend(&items.datatype)?);
         // SAFETY: the caller vouches for both sides, and the count fits an `int`.
         unsafe { function.convert(user, datatype.handle(), count, file, position as i64, self.state) }
