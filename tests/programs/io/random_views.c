@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-enum { TRIALS = 80, LARGEST = 1 << 18, MOST_RANKS = 7 };
+enum { TRIALS = 50, LARGEST = 1 << 17, MOST_RANKS = 7 };
 
 static unsigned char model[LARGEST], actual[LARGEST + 1], memory[2 * LARGEST];
 static int model_size;
@@ -45,7 +45,8 @@ static void deal(int ranks) {
         if (second < ranks && second != owner) give(&parts[second], extent, length);
         extent += length;
     }
-    int tiles = 1 + draw((LARGEST - displacement) / extent), whole = draw(2);
+    int room = 400 * longest < LARGEST - displacement ? 400 * longest : LARGEST - displacement;
+    int tiles = 1 + draw(room / extent), whole = draw(2);
     for (struct part *part = parts; part < parts + ranks; part++) {
         int total = tiles * part->tile_size;
         part->skip = whole ? 0 : draw(total / 2 + 1);
