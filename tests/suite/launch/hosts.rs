@@ -8,7 +8,7 @@ host=$1; shift; echo \"${HERE:-root}>$host\" >>\"$LAUNCH_TEST/logins\"; printf '
 case $host in down) echo 'no route to host' >&2; exit 255;; old) echo; echo rankwire daemon 0.0.1; exec cat >/dev/null;; mute) exec sleep 1000;; esac
 cd /; exec env -i HERE=$host HOME=/$host PATH=/usr/bin:/bin LAUNCH_TEST=\"$LAUNCH_TEST\" sh -c \"$*\"";
 
-fn script(text: &str) -> Script {
+pub fn script(text: &str) -> Script {
     let preamble = "export RANKWIRE_AGENT=$PWD/agent; where() { mpirun \"$@\" sh -c 'echo $PMI_RANK ${HERE:-local}' | sort -n | cut -d' ' -f2 | xargs; }";
     Script::new(&format!("{preamble}\n{text}")).file("agent", AGENT)
 }

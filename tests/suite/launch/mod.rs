@@ -3,6 +3,7 @@
 #[cfg(feature = "cluster")]
 mod cluster;
 mod command_line;
+mod dynamic;
 mod failure;
 #[cfg(feature = "peers")]
 mod foreign;
