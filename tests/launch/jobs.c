@@ -1,6 +1,6 @@
 /* Meets another job, talks with it, and prints where that one's ranks run.
  *
- *   jobs spawn COUNT [HOSTS...]    jobs crash    jobs serve    jobs call */
+ *   jobs spawn COUNT [HOSTS...]    jobs crash    jobs serve    jobs call [crash | crash-later] */
 #include <unistd.h>
 
 #include "dynamic/self.h"
@@ -54,7 +54,9 @@ int main(int argc, char **argv) {
         MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
         while (world_rank() == 0 && MPI_Lookup_name("jobs", MPI_INFO_NULL, port) != MPI_SUCCESS) usleep(10000);
         MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &inter);
+        if (argc > 2 && !strcmp(argv[2], "crash")) exit(3);
         meet(inter, 0);
+        if (argc > 2) exit(3);
     }
     MPI_Finalize();
 }

@@ -73,6 +73,7 @@ pub fn release(met: bool) {
     if *users == 0 {
         engine::guests::settle(|peer| if peer.0 < job().size() { !met } else { !dynamic::has_ended(peer) });
         engine::network::part();
+        dynamic::say_farewell();
         engine::stop_progress_thread();
         job().finalize();
     }

@@ -17,6 +17,7 @@ pub(crate) use self::create::agree;
 pub use self::hints::{Hints, MEMORY_KINDS};
 use crate::attribute::Attributes;
 use crate::collective::Plan;
+use crate::dynamic::Connection;
 use crate::errhandler::ErrhandlerCell;
 use crate::fault::Membership;
 use crate::group::{Group, Likeness};
@@ -45,6 +46,7 @@ pub struct Comm {
     attributes: Attributes,
     hints: Hints,
     membership: Membership,
+    _connection: Connection,
     name: Mutex<String>,
     send_buffer: OnceLock<Arc<SendBuffer>>,
     pub(crate) plan: OnceLock<Plan>,
@@ -72,6 +74,7 @@ impl Comm {
     /// A communicator on a context that its members have already agreed on.
     pub(crate) fn new(context: ContextId, rank: Rank, group: Group, remote: Option<Group>) -> Self {
         let membership = Membership::new(context, &group, remote.as_ref());
+        let connection = Connection::to([&group].into_iter().chain(&remote));
         let (peers, local) = match remote {
             Some(remote) => (remote, Some(group)),
             None => (group, None),
@@ -88,6 +91,7 @@ impl Comm {
             attributes: Attributes::new(),
             hints: Hints::default(),
             membership,
+            _connection: connection,
             plan: OnceLock::new(),
             name: Mutex::default(),
             send_buffer: OnceLock::new(),

@@ -4,12 +4,10 @@
 //! given to another only when nothing can refer to the old one.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-use rankwire_os::poll::Wait;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::stall::{Expectation, Outside};
@@ -26,21 +24,42 @@ pub(crate) struct Name {
 pub(crate) struct Guest {
     pub name: Name,
     pub peer: PeerId,
-    /// If it shares memory with us: a connection on which nothing more is said, and which closes when it ends.
-    lifeline: Mutex<Option<UnixStream>>,
     /// Its launcher may not be ours, which then cannot tell what it is doing.
     _unseen: Expectation,
+    ended: AtomicBool,
+    /// How many communicators it is in.
+    connections: AtomicU32,
 }
 
 impl Guest {
-    pub(super) fn lifeline(&self) -> MutexGuard<'_, Option<UnixStream>> {
-        self.lifeline.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn set_ended(&self) {
+        // Pairs with the load in `has_ended`.
+        self.ended.store(true, Release);
     }
 
     fn has_ended(&self) -> bool {
-        self.lifeline().as_ref().is_some_and(|lifeline| {
-            Wait::default().readable(lifeline, ()).at_most(Some(Duration::ZERO)).is_ok_and(|ready| !ready.is_empty())
-        })
+        self.ended.load(Acquire)
+    }
+
+    pub(super) fn is_connected(&self) -> bool {
+        self.connections.load(Relaxed) != 0
+    }
+}
+
+/// A communicator's claim on its guests: while it lasts, the death of one of them ends the job.
+pub(crate) struct Connection(Vec<Arc<Guest>>);
+
+impl Connection {
+    pub fn to<'a>(groups: impl Iterator<Item = &'a Group>) -> Self {
+        let guests: Vec<_> = groups.flat_map(Group::guests).cloned().collect();
+        guests.iter().for_each(|guest| _ = guest.connections.fetch_add(1, Relaxed));
+        Self(guests)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|guest| _ = guest.connections.fetch_sub(1, Relaxed));
     }
 }
 
@@ -82,9 +101,7 @@ pub(super) fn guest(name: Name) -> Arc<Guest> {
     let peer = *by_name.entry(name).or_insert_with(|| vacant.pop_first().unwrap_or(unused));
     by_peer
         .entry(peer)
-        .or_insert_with(|| {
-            Arc::new(Guest { _unseen: Expectation::of(Outside::OtherJobs), name, peer, lifeline: Mutex::new(None) })
-        })
+        .or_insert_with(|| Arc::new(Guest { _unseen: Expectation::of(Outside::OtherJobs), name, peer, ended: false.into(), connections: 0.into() }))
         .clone()
 }
 

@@ -10,13 +10,15 @@ use std::time::Duration;
 
 use rankwire_job::{Context, Result, fail, frame};
 use rankwire_os::local_socket::{self, FileReceiver, Listener};
-use rankwire_os::poll::Wait;
+use rankwire_os::poll::{Wait, Watchlist};
 use rankwire_os::{shared, thread};
 use rankwire_transport::shm::{PairLanes, Seat};
 use serde::Serialize;
 
 use super::directory::{self, Guest, Name};
+use super::lifeline::{self, Watch};
 use crate::engine::{self, guests::node};
+use crate::runtime;
 
 /// How long the thread waits for descriptors to come free when it cannot accept.
 const RETRY: Duration = Duration::from_millis(10);
@@ -37,23 +39,29 @@ pub(super) fn open() -> Result<String> {
     static NAME: Mutex<String> = Mutex::new(String::new());
     let mut name = NAME.lock().unwrap_or_else(PoisonError::into_inner);
     if name.is_empty() {
-        let door = Listener::new()?;
+        let (door, lifelines) = (Listener::new()?, lifeline::watchlist()?);
         let new_name = door.name().to_owned();
-        thread::spawn_unnoticed("rankwire-door", move || serve(&door))?;
+        thread::spawn_unnoticed("rankwire-door", move || serve(&door, lifelines))?;
         *name = new_name;
     }
     Ok(name.clone())
 }
 
-fn serve(door: &Listener) -> ! {
+fn serve(door: &Listener, lifelines: &Watchlist) -> ! {
+    let mut watch = Watch::default();
     // Given up when descriptors run out, so that the caller can still be told why it is turned away.
     let mut spare = None;
     loop {
         spare = spare.or_else(|| door.as_fd().try_clone_to_owned().ok());
-        let caller = Wait::default().readable(door, ()).at_most(None).and_then(|_| door.accept());
-        match caller.or_else(|error| spare.take().ok_or(error).map(drop).and_then(|()| door.accept())) {
+        let limit = watch.advance(lifelines);
+        let caller =
+            Wait::default().readable(door, ()).readable(lifelines, ()).at_most(limit).and_then(|_| door.accept());
+        match caller {
             Ok(Some((stream, _))) => answer(stream),
             Ok(None) => {}
+            Err(_) if spare.take().is_some() => {
+                door.accept().into_iter().flatten().for_each(|(stream, _)| answer(stream))
+            }
             Err(_) => std::thread::sleep(RETRY),
         }
     }
@@ -69,9 +77,10 @@ fn answer(stream: UnixStream) {
     });
     // If this fails the caller has ended, which the lifeline shows.
     let _ = say(&stream, &seat.as_ref().map_err(|error| &error.0), None);
-    if seat.is_ok() {
-        // There is one already if an earlier knock failed at the caller's end.
-        *guest.lifeline() = Some(stream);
+    if seat.is_ok()
+        && let Err(cause) = lifeline::keep(&guest, stream)
+    {
+        runtime::fail(format_args!("cannot watch a process of another job: {cause}"));
     }
 }
 
@@ -79,7 +88,7 @@ fn answer(stream: UnixStream) {
 pub(super) fn knock(guest: &Guest, door: &str) -> Result<()> {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
-    if guest.lifeline().is_some() {
+    if lifeline::exists(guest) {
         return Ok(());
     }
     let (stream, lanes_file) = (local_socket::connect_to_own_user(door)?, shared::create("rankwire-pair")?);
@@ -89,8 +98,7 @@ pub(super) fn knock(guest: &Guest, door: &str) -> Result<()> {
     let there = frame::read::<Result<SeatNumbers, String>>(&mut receiver)?.context("it refuses")?;
     let [file] = files(receiver)?;
     admit(guest, there, file, lanes)?;
-    *guest.lifeline() = Some(stream);
-    Ok(())
+    Ok(lifeline::keep(guest, stream)?)
 }
 
 /// Sends a message with our job's memory, and with another file if there is one.

@@ -4,12 +4,14 @@ mod connect;
 mod directory;
 mod door;
 mod introduction;
+mod lifeline;
 pub mod names;
 pub mod port;
 mod spawn;
 mod stream;
 
-pub(crate) use directory::{Guest, Name, Roster, find, guests_among, has_ended, name_of};
+pub(crate) use directory::{Connection, Guest, Name, Roster, find, guests_among, has_ended, name_of};
 pub(crate) use introduction::introduce;
+pub(crate) use lifeline::say_farewell;
 pub(crate) use spawn::meet_parents;
 pub use spawn::{forget_parent, parent, program};

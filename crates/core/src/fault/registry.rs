@@ -67,7 +67,7 @@ pub(super) fn revoke(context: ContextId, everyone: &Group) {
 }
 
 /// Takes in that a process has ended.
-pub(super) fn record(name: Name, failed: bool) {
+pub(crate) fn record(name: Name, failed: bool) {
     let mut registry = registry();
     if !registry.ended.insert((name, failed)) {
         return;

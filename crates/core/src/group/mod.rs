@@ -67,6 +67,10 @@ impl Group {
         self.guests.is_some()
     }
 
+    pub(crate) fn guests(&self) -> &[Arc<Guest>] {
+        self.guests.as_deref().unwrap_or_default()
+    }
+
     pub(crate) fn in_session(self, session: Option<&Arc<Session>>) -> Self {
         Self { session: session.cloned(), ..self }
     }

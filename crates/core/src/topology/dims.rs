@@ -34,7 +34,7 @@ fn divisors(number: u32) -> Vec<u32> {
 }
 
 /// Branch and bound over descending factorisations. The best has the least spread between its ends; of several, it
-/// has the largest smallest factor, as in MPICH, and then comes first in lexicographic order.
+/// has the largest factors counting from the smallest, as in MPICH.
 struct Search<'a> {
     divisors: &'a [u32],
     chosen: Vec<u32>,
@@ -44,7 +44,9 @@ struct Search<'a> {
 impl Search<'_> {
     fn extend(&mut self, rest: u32, slots: u32) {
         if slots == 0 {
-            self.best.clone_from(&self.chosen);
+            if self.best.is_empty() || is_better(&self.chosen, &self.best) {
+                self.best.clone_from(&self.chosen);
+            }
             return;
         }
         let limit = self.chosen.last().copied().unwrap_or(rest);
@@ -54,9 +56,9 @@ impl Search<'_> {
                 continue;
             }
             if let (Some(high), Some(low)) = (self.best.first(), self.best.last()) {
-                // To do better, every factor from here on must be at least this.
+                // To do as well, every factor from here on must be at least this.
                 let first = self.chosen.first().unwrap_or(&factor);
-                let least = first.saturating_sub(high - low).max(low + 1);
+                let least = first.saturating_sub(high - low);
                 if factor < least || reaches(least, slots - 1, rest / factor + 1) {
                     continue;
                 }
@@ -66,6 +68,11 @@ impl Search<'_> {
             self.chosen.pop();
         }
     }
+}
+
+fn is_better(one: &[u32], other: &[u32]) -> bool {
+    let spread = |factors: &[u32]| factors[0] - factors[factors.len() - 1];
+    spread(one).cmp(&spread(other)).then_with(|| other.iter().rev().cmp(one.iter().rev())).is_lt()
 }
 
 #[cfg(test)]
@@ -97,6 +104,7 @@ mod tests {
     #[test]
     fn extreme_numbers_are_factored() {
         assert_eq!(balanced(5040, [0; 3]).unwrap(), [21, 16, 15]);
+        assert_eq!(balanced(98_784, [0; 5]).unwrap(), [14, 14, 9, 8, 7]);
         assert_eq!(balanced(i32::MAX, [0; 3]).unwrap(), [i32::MAX, 1, 1]);
         assert_eq!(balanced(1 << 30, [0; 40]).unwrap()[29..31], [2, 1]);
         assert_eq!(balanced(2_095_133_040, [0; 2]).unwrap(), closest_pair(2_095_133_040));
