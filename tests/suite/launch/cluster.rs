@@ -3,6 +3,7 @@
 use rankwire_tests::{limited, source};
 
 use super::Script;
+use super::dynamic::with_jobs;
 
 fn on_cluster(options: &[&str], text: &str) -> Script {
     let mut cluster = limited(source("cluster/run"));
@@ -17,6 +18,19 @@ fn a_job_runs_over_ssh() {
     let text =
         "mpirun --hostfile $HOSTFILE $RANK; mpirun --hostfile $HOSTFILE --map-by node --mca launch_fanout 1 $RANK";
     on_cluster(&[], text).prints(&SIX.repeat(2));
+}
+
+#[test]
+fn children_are_spawned_on_other_hosts_again_and_again() {
+    let text = "mpirun -n 2 -H n1:1,n2:1 $JOBS spawn 2 n3:2 n1,n2 n3,n2 n3:2; $JOBS spawn 2 n2,n3";
+    with_jobs(on_cluster(&[], text)).prints("n3 n3\nn1 n2\nn3 n2\nn3 n3\nn2 n3\n");
+}
+
+#[test]
+fn a_server_outlives_a_client_on_another_host_that_dies_after_disconnecting() {
+    let text = "export RANKWIRE_NAME_FOLDER=$PWD; mpirun -H n1,n2 $JOBS serve &
+        mpirun -H n3 $JOBS call crash-later; sleep 2.5; mpirun -H n3,n2 $JOBS call; wait $!";
+    with_jobs(on_cluster(&[], text)).prints("n3\nn3 n2\n");
 }
 
 #[test]

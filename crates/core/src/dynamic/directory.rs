@@ -41,7 +41,7 @@ impl Guest {
         self.ended.load(Acquire)
     }
 
-    pub(super) fn is_connected(&self) -> bool {
+    pub fn is_connected(&self) -> bool {
         self.connections.load(Relaxed) != 0
     }
 }
@@ -101,19 +101,34 @@ pub(super) fn guest(name: Name) -> Arc<Guest> {
     let peer = *by_name.entry(name).or_insert_with(|| vacant.pop_first().unwrap_or(unused));
     by_peer
         .entry(peer)
-        .or_insert_with(|| Arc::new(Guest { _unseen: Expectation::of(Outside::OtherJobs), name, peer, ended: false.into(), connections: 0.into() }))
+        .or_insert_with(|| {
+            Arc::new(Guest {
+                _unseen: Expectation::of(Outside::OtherJobs),
+                name,
+                peer,
+                ended: false.into(),
+                connections: 0.into(),
+            })
+        })
         .clone()
 }
 
 pub(crate) fn has_ended(peer: PeerId) -> bool {
-    directory().by_peer.get(&peer).is_none_or(|guest| guest.has_ended())
+    guest_numbered(peer).is_none_or(|guest| guest.has_ended())
 }
 
-/// Frees what is kept for the guests that have ended and are in no group.
+/// A guest, who keeps the number for as long as the result lives.
+pub(crate) fn guest_numbered(peer: PeerId) -> Option<Arc<Guest>> {
+    directory().by_peer.get(&peer).cloned()
+}
+
+/// Frees what is kept for the guests that are in no group, and have ended or have no link to us.
 ///
-/// A guest that lives stays, even after a disconnection, so that the two ends never disagree about their lanes.
+/// A linked guest that lives stays, even after a disconnection, so that the two ends never disagree about the link.
 pub(super) fn dismiss_ended() {
-    let unused = |guest: &&Arc<Guest>| Arc::strong_count(guest) == 1 && guest.has_ended();
+    let unused = |guest: &&Arc<Guest>| {
+        Arc::strong_count(guest) == 1 && (guest.has_ended() || engine::network::knows(guest.peer))
+    };
     let ended: Vec<_> = directory().by_peer.values().filter(unused).cloned().collect();
     for guest in ended.iter().filter(|guest| engine::guests::is_done_with(guest.peer)) {
         let mut directory = directory();

@@ -10,7 +10,7 @@ pub mod port;
 mod spawn;
 mod stream;
 
-pub(crate) use directory::{Connection, Guest, Name, Roster, find, guests_among, has_ended, name_of};
+pub(crate) use directory::{Connection, Guest, Name, Roster, find, guest_numbered, guests_among, has_ended, name_of};
 pub(crate) use introduction::introduce;
 pub(crate) use lifeline::say_farewell;
 pub(crate) use spawn::meet_parents;

@@ -1,8 +1,8 @@
 //! Letting go of processes: of other jobs' when they have ended, and of all when this one is about to.
 
 use super::channel::{Channel, channels_in, lock, open_channels};
-use super::process;
 use super::wait::{self, Waiter};
+use super::{network, process};
 use crate::PeerId;
 use rankwire_transport::shm::Node;
 
@@ -21,7 +21,7 @@ pub(crate) fn settle(matters: impl Fn(PeerId) -> bool) {
     }
 }
 
-/// Takes in what a guest that has ended left behind, and says whether all of that has been received.
+/// Takes in what a guest has sent, and says whether all of that has been received and no connection is open.
 pub(crate) fn is_done_with(peer: PeerId) -> bool {
     channels_in(open_channels()).all(|index| {
         wait::drain(index);
@@ -34,10 +34,11 @@ pub(crate) fn is_done_with(peer: PeerId) -> bool {
 /// Frees all that is kept for a guest that we are done with, so that its number can go to another.
 pub(crate) fn dismiss(peer: PeerId) {
     node().dismiss(peer.0);
+    network::dismiss(peer);
     for index in channels_in(open_channels()) {
         let mut channel = lock(index);
         channel.routes.remove(peer);
-        channel.links.forget(peer);
+        channel.links.vacate(peer);
         channel.damage.forget(peer);
     }
 }

@@ -161,8 +161,17 @@ impl Links {
         0
     }
 
+    /// Whether a packet of a peer waits in its lane, or could still come over a connection.
     pub fn holds_packets_of(&mut self, peer: PeerId) -> bool {
-        self.shm.holds_packets_of(peer.0)
+        self.shm.holds_packets_of(peer.0) || self.remote.as_ref().is_some_and(|it| it.endpoint.is_linked(peer.0))
+    }
+
+    /// For a number that will go to another process.
+    pub fn vacate(&mut self, peer: PeerId) {
+        self.shm.forget(peer.0);
+        if let Some(remote) = &mut self.remote {
+            remote.endpoint.vacate(peer.0);
+        }
     }
 
     pub fn forget(&mut self, peer: PeerId) {

@@ -2,7 +2,7 @@
 
 use super::channel::{channels_in, lock, open_channels};
 use super::{Waiter, background, process};
-use crate::{PeerId, Result, error, runtime};
+use crate::{PeerId, Result, dynamic, error, runtime};
 use rankwire_job::network::Identity;
 use rankwire_job::{Context, Job, Secret, settings};
 use rankwire_os::process::FileLimit;
@@ -74,8 +74,14 @@ pub(crate) fn introduce(peer: PeerId, job: u64, rank: u32, card: Vec<u8>, secret
     guests.peers.insert((job, rank), peer.0);
 }
 
+pub(super) fn dismiss(peer: PeerId) {
+    let mut guests = guests();
+    guests.cards.remove(&peer.0);
+    guests.peers.retain(|_, other| *other != peer.0);
+}
+
 /// Whether the network could reach a peer.
-pub(super) fn knows(peer: PeerId) -> bool {
+pub(crate) fn knows(peer: PeerId) -> bool {
     peer.0 < process::get().job.size() || guests().cards.contains_key(&peer.0)
 }
 
@@ -103,10 +109,12 @@ pub(super) fn report_lost(peer: PeerId, reason: &str) {
     let who = if is_ours { format!("rank {}", peer.0) } else { "a process of another job".into() };
     let message = format!("cannot reach {who}: {reason}");
     let judge = move || {
+        let guest = dynamic::guest_numbered(peer);
         std::thread::sleep(GRACE);
         // With fault tolerance, the launcher has announced the death by now. A living peer that is cut off is fatal.
         let is_dead = channels_in(open_channels()).any(|index| lock(index).damage.is_dead(peer));
-        if !PARTED.load(Relaxed) && !is_dead {
+        let is_needed = is_ours || guest.is_some_and(|guest| guest.is_connected());
+        if !PARTED.load(Relaxed) && !is_dead && is_needed {
             runtime::fail(format_args!("{message}"));
         }
     };
@@ -115,7 +123,7 @@ pub(super) fn report_lost(peer: PeerId, reason: &str) {
             runtime::fail(format_args!("cannot reach {who}: {reason}; and cannot start a thread: {cause}"));
         }
     };
-    if settings::FAULT_TOLERANCE.get() { start() } else { FIRST.call_once(start) }
+    if settings::FAULT_TOLERANCE.get() || !is_ours { start() } else { FIRST.call_once(start) }
 }
 
 struct Engine;

@@ -13,8 +13,7 @@ use rankwire_job::{Job, settings};
 use rankwire_os::{lifetime, thread};
 
 use self::agreement::{Agreement, Ballot};
-pub(crate) use self::registry::{Membership, has_lost_member};
-pub(crate) use self::registry::{Membership, record};
+pub(crate) use self::registry::{Membership, has_lost_member, record};
 use crate::collective::Party;
 use crate::comm::Comm;
 use crate::dynamic::Name;

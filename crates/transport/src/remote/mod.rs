@@ -63,6 +63,12 @@ pub trait Endpoint: Send {
     /// Drops all that is kept for a peer.
     fn forget(&mut self, peer: Peer);
 
+    /// Whether there is a connection to a peer, or one is being made.
+    fn is_linked(&self, peer: Peer) -> bool;
+
+    /// Lets the number of a peer that is not linked go to another process.
+    fn vacate(&mut self, peer: Peer);
+
     /// Tells the peers that this process may exit, and says whether it can do so yet without losing what it has sent.
     /// Until then, keep receiving and asking. The endpoint stays usable.
     fn part(&mut self) -> bool;

@@ -370,6 +370,14 @@ impl remote::Endpoint for Endpoint {
         self.close(peer);
     }
 
+    fn is_linked(&self, peer: Peer) -> bool {
+        !matches!(self.links.0.get(&peer), None | Some(Link::Closed))
+    }
+
+    fn vacate(&mut self, peer: Peer) {
+        self.links.0.remove(&peer);
+    }
+
     fn part(&mut self) -> bool {
         let untold: Vec<Peer> = self.links.all_open().filter(|(_, it)| !it.parted).map(|(peer, _)| peer).collect();
         for peer in untold {
