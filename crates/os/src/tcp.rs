@@ -1,7 +1,7 @@
 //! TCP sockets that never block.
 
 use std::io::{self, IoSlice, IoSliceMut};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
@@ -16,10 +16,16 @@ fn socket(family: AddressFamily) -> io::Result<OwnedFd> {
     Ok(net::socket_with(family, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?)
 }
 
-/// Listens on every address: IPv4, and IPv6 too if the host has it. Port 0 is any port. Callers must speak first.
-pub fn listen(port: u16) -> io::Result<TcpListener> {
-    let (socket, address): (_, SocketAddr) = match socket(AddressFamily::INET6) {
-        Ok(socket) if sockopt::set_ipv6_v6only(&socket, false).is_ok() => {
+fn family_of(address: IpAddr) -> AddressFamily {
+    if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 }
+}
+
+/// Listens on `only`, or else on every address: IPv4, and IPv6 too if the host has it. Port 0 is any port. Callers
+/// must speak first.
+pub fn listen(only: Option<IpAddr>, port: u16) -> io::Result<TcpListener> {
+    let (socket, address): (_, SocketAddr) = match (only, socket(only.map_or(AddressFamily::INET6, family_of))) {
+        (Some(only), socket) => (socket?, (only, port).into()),
+        (None, Ok(socket)) if sockopt::set_ipv6_v6only(&socket, false).is_ok() => {
             (socket, (Ipv6Addr::UNSPECIFIED, port).into())
         }
         _ => (socket(AddressFamily::INET)?, (Ipv4Addr::UNSPECIFIED, port).into()),
@@ -36,7 +42,7 @@ pub fn listen(port: u16) -> io::Result<TcpListener> {
 
 /// Starts to connect. Until that is done, writing would block; if it fails, writing tells why.
 pub fn begin_connect(address: SocketAddr) -> io::Result<TcpStream> {
-    let socket = socket(if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 })?;
+    let socket = socket(family_of(address.ip()))?;
     match net::connect(&socket, &address) {
         Ok(()) | Err(Errno::INPROGRESS) => Ok(socket.into()),
         Err(error) => Err(error.into()),

@@ -34,6 +34,11 @@ struct Remote {
     silent_since: Instant,
     next_look: Instant,
     direct_receives: u32,
+    /// The packets and bytes that have left, and that have come.
+    sent: u64,
+    received: u64,
+    /// Whether a send has found no room, or no connection yet, and none has been reported since.
+    refused: bool,
 }
 
 impl Remote {
@@ -48,6 +53,9 @@ impl Remote {
             silent_since: now,
             next_look: now,
             direct_receives: 0,
+            sent: 0,
+            received: 0,
+            refused: false,
         }
     }
 
@@ -92,7 +100,10 @@ impl Links {
         }
         let remote = self.remote();
         remote.is_lively = true;
-        remote.endpoint.send(to.0, &header, &payload)
+        let taken = remote.endpoint.send(to.0, &header, &payload);
+        remote.sent += taken.map_or(0, |size| 1 + size as u64);
+        remote.refused |= taken.is_none();
+        taken
     }
 
     /// Begins a round of at most `polls` looks at shared memory, and says how many are worth it.
@@ -126,6 +137,14 @@ impl Links {
         let remote = self.remote();
         // SAFETY: the caller's promise.
         let event = unsafe { remote.endpoint.receive(landing) };
+        match &event {
+            Some(Event::Piece { packet, begun }) => {
+                remote.received += (usize::from(!begun) + packet.payload().len()) as u64
+            }
+            Some(Event::Landed(size)) => remote.received += *size as u64,
+            Some(Event::Room) => remote.refused = false,
+            Some(Event::Lost { .. }) | None => {}
+        }
         remote.is_lively |= event.is_some();
         self.looks_abroad = event.is_some();
         event
@@ -153,12 +172,12 @@ impl Links {
 
     /// Grows with every packet that is taken in.
     pub fn traffic(&self) -> u64 {
-        self.shm.traffic()
+        self.shm.traffic() + self.remote.as_ref().map_or(0, |remote| remote.received)
     }
 
     /// What was sent less what was taken in, counting only transports that can hold a packet which nobody sees yet.
     pub fn network_balance(&self) -> i64 {
-        0
+        self.remote.as_ref().map_or(0, |it| it.sent.wrapping_sub(it.received) as i64 + i64::from(it.refused))
     }
 
     /// Whether a packet of a peer waits in its lane, or could still come over a connection.

@@ -26,8 +26,8 @@ struct Address {
 }
 
 impl Contact {
-    /// Of this process, with the addresses that the settings allow.
-    pub(super) fn own(port: u16) -> Result<Self> {
+    /// Of this process, with the addresses that the settings allow, and no port yet.
+    pub(super) fn own() -> Result<Self> {
         let (include, exclude) = (settings::TCP_INCLUDE.get(), settings::TCP_EXCLUDE.get());
         let all = host::interfaces().context("cannot list the network interfaces")?;
         let mut addresses = Vec::new();
@@ -50,7 +50,15 @@ impl Contact {
                 up.join(", ")
             );
         }
-        Ok(Self { host: host::name(), network: tcp::network_identity(), port, addresses })
+        if addresses.iter().all(|address| address.ip.is_loopback()) {
+            addresses.truncate(1);
+        }
+        Ok(Self { host: host::name(), network: tcp::network_identity(), port: 0, addresses })
+    }
+
+    /// If there is just one address, no other need be listened on.
+    pub(super) fn only_address(&self) -> Option<IpAddr> {
+        if let [only] = self.addresses[..] { Some(only.ip) } else { None }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

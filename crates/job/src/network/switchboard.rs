@@ -72,17 +72,19 @@ impl Switchboard {
     /// Listens for callers who know `secret` and ask for `me`.
     pub fn open(me: Identity, secret: Secret) -> Result<Self> {
         let ports = settings::TCP_PORTS.get().unwrap_or(0..=0);
-        let listener =
-            ports.clone().find_map(|port| tcp::listen(port).ok()).map_or_else(|| tcp::listen(*ports.end()), Ok);
+        let mut contact = Contact::own()?;
+        let listen = |port| tcp::listen(contact.only_address(), port);
+        let listener = ports.clone().find_map(|port| listen(port).ok()).map_or_else(|| listen(*ports.end()), Ok);
         let listener =
             listener.context(format_args!("cannot listen on a TCP port ({}-{})", ports.start(), ports.end()))?;
+        contact.port = listener.local_addr()?.port();
         let (watchlist, alarm) = (Watchlist::new()?, Alarm::new()?);
         watchlist.add(&listener, LISTENER)?;
         watchlist.add(&alarm, ALARM)?;
         Ok(Self {
             me,
             secret,
-            contact: Contact::own(listener.local_addr()?.port())?,
+            contact,
             listener,
             watchlist,
             alarm,
