@@ -39,3 +39,8 @@ fn the_example_solver_gets_the_same_answer_whoever_dies() {
         assert_eq!(solve(deaths), answer, "{deaths:?}");
     }
 }
+
+#[test]
+fn survivors_agree_over_tcp() {
+    survive_kills("kills-tcp", &["--mca", "btl", "tcp,self", "--mca", "tcp_include", "lo"]);
+}
