@@ -73,3 +73,15 @@ fn a_job_runs_as_the_kubernetes_operator_starts_it() {
         OMPI_MCA_plm_rsh_args='-o ConnectionAttempts=10' K_MPI_JOB_ROLE=launcher mpirun $RANK";
     on_cluster(&[], text).prints("4 ranks, 2 here, program 0\n");
 }
+
+#[test]
+fn a_fault_tolerant_job_replaces_the_ranks_of_a_lost_host() {
+    let text = r#"mpicc -I"$TESTS/programs" "$TESTS/fault/lost_host.c" -o program
+        mpirun --with-ft ulfm --timeout 60 -H n1:1,n2:1,n3:1 --mca host_timeout 3 ./program >out & job=$!
+        until [ "$(grep -c ready out)" = 3 ]; do sleep 0.05; done
+        ip -netns n2 link set eth0 down
+        wait $job && tail -1 out"#;
+    let mut script = on_cluster(&[], text);
+    script.command.env("TESTS", source(""));
+    assert_eq!(script.ends(0, &["lost the host n2"]), "1 replaced\n");
+}

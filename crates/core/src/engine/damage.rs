@@ -77,6 +77,10 @@ impl Damage {
         !self.dead.is_empty() && self.dead.contains(&peer)
     }
 
+    pub(super) fn is_gone(&self, peer: PeerId) -> bool {
+        self.gone.contains(&peer)
+    }
+
     /// For a number that will go to another process.
     pub(super) fn forget(&mut self, peer: PeerId) {
         self.dead.remove(&peer);

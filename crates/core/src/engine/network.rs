@@ -110,11 +110,12 @@ pub(super) fn report_lost(peer: PeerId, reason: &str) {
     let message = format!("cannot reach {who}: {reason}");
     let judge = move || {
         let guest = dynamic::guest_numbered(peer);
-        std::thread::sleep(GRACE);
-        // With fault tolerance, the launcher has announced the death by now. A living peer that is cut off is fatal.
-        let is_dead = channels_in(open_channels()).any(|index| lock(index).damage.is_dead(peer));
+        let tolerant = settings::FAULT_TOLERANCE.get();
+        std::thread::sleep(if tolerant { GRACE + 2 * settings::HOST_TIMEOUT.get() } else { GRACE });
+        // With fault tolerance, the launcher has announced its end by now. A living peer that is cut off is fatal.
+        let is_gone = channels_in(open_channels()).any(|index| lock(index).damage.is_gone(peer));
         let is_needed = is_ours || guest.is_some_and(|guest| guest.is_connected());
-        if !PARTED.load(Relaxed) && !is_dead && is_needed {
+        if !PARTED.load(Relaxed) && !is_gone && is_needed {
             runtime::fail(format_args!("{message}"));
         }
     };

@@ -102,7 +102,11 @@ impl super::Channel {
     /// Has a function called outside the lock when the channel is next advanced.
     pub(super) fn run_later(&mut self, runs: Runs, work: impl FnOnce() + Send + 'static) {
         let slot = self.operations.insert(Work::Done(Ok(()).into()));
-        self.schedule(slot, runs, Box::pin(async { Ok(work()).into() }));
+        let future = async {
+            work();
+            Ok(()).into()
+        };
+        self.schedule(slot, runs, Box::pin(future));
         self.forget(slot);
     }
 }
