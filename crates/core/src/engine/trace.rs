@@ -42,11 +42,14 @@ pub fn levels() -> impl Iterator<Item = (usize, Levels)> {
     channels_in(open_channels()).filter_map(|index| Some((index, try_lock(index)?.levels())))
 }
 
-/// How many receives wait on a context, and how many messages.
-pub fn queued_on(context: ContextId) -> (usize, usize) {
-    let Some(channel) = try_lock(context.channel()) else { return (0, 0) };
-    let is_meant = |key: &Key| key.context() == context;
-    (channel.posted.keys().filter(is_meant).count(), channel.unexpected.keys().filter(is_meant).count())
+/// How many receives wait on a context.
+pub fn posted_on(context: ContextId) -> usize {
+    try_lock(context.channel()).map_or(0, |it| it.posted.keys().filter(|key| key.context() == context).count())
+}
+
+/// How many messages wait on a context.
+pub fn unexpected_on(context: ContextId) -> usize {
+    try_lock(context.channel()).map_or(0, |it| it.unexpected.keys().filter(|key| key.context() == context).count())
 }
 
 impl Channel {

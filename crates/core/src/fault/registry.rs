@@ -105,7 +105,7 @@ impl Scope {
     /// Whether a later death could still call for something, although the program has freed the communicator.
     fn is_needed(&self) -> bool {
         let may_have_to_revoke = damage::revoked_by(self.context).is_some_and(|teller| teller != engine::me());
-        !self.verdicts.is_empty() || may_have_to_revoke || trace::queued_on(self.context).0 != 0
+        !self.verdicts.is_empty() || may_have_to_revoke || trace::posted_on(self.context) != 0
     }
 }
 

@@ -63,9 +63,9 @@ variables! {
     /// Messages that came before their receive.
     unexpected_arrivals = Total(Unexpected, Messages);
     /// Point-to-point receives that wait on the communicator.
-    comm_posted_receives = CommLevel(|context| trace::queued_on(context).0);
+    comm_posted_receives = CommLevel(trace::posted_on);
     /// Point-to-point messages that wait on the communicator.
-    comm_unexpected_messages = CommLevel(|context| trace::queued_on(context).1);
+    comm_unexpected_messages = CommLevel(trace::unexpected_on);
     /// Messages sent, including those of collectives and the library's own.
     sent_messages = Total(SendBegun, Messages);
     /// Bytes in all messages sent.
