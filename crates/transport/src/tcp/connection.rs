@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, IoSlice, IoSliceMut};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 
 /// What a full socket leaves of a frame is copied, so frames shrink to this where that keeps happening.
-const SHORTEST_LIMIT: usize = 64 << 10;
+const STEP: usize = 1024 * GRAIN;
 /// A connection keeps no more memory than this between writes.
 const KEPT: usize = 8 << 10;
 
@@ -24,8 +24,8 @@ pub struct Connection {
     written: usize,
     /// The socket is full, and nothing is accepted until `unsent` has left.
     pub blocked: bool,
-    /// The longest payload of the next frame.
-    pub limit: usize,
+    /// The limit, in whole steps, so that no frame ends within a grain.
+    steps: usize,
     pub tally: Tally,
     /// Our latest frame was a farewell.
     pub parted: bool,
@@ -45,11 +45,16 @@ impl Connection {
             unsent: Vec::new(),
             written: 0,
             blocked: false,
-            limit: 4 * SHORTEST_LIMIT,
+            steps: 4,
             tally: Tally::default(),
             parted: false,
             failure: None,
         }
+    }
+
+    /// The longest payload of the next frame.
+    pub fn limit(&self) -> usize {
+        self.steps * STEP
     }
 
     pub fn unsent(&self) -> usize {
@@ -93,9 +98,9 @@ impl Connection {
         self.parted = false;
         self.tidy();
         if self.blocked {
-            self.limit = (self.limit / 4).max(SHORTEST_LIMIT);
-        } else if bytes.len() == self.limit {
-            self.limit = (self.limit + SHORTEST_LIMIT).min(frame::LONGEST);
+            self.steps = self.steps.div_ceil(4);
+        } else if bytes.len() == self.limit() {
+            self.steps = (self.steps + 1).min(frame::LONGEST / STEP);
         }
     }
 
@@ -148,4 +153,29 @@ impl Connection {
 
 fn is_passing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Read;
+    use std::net::TcpListener;
+
+    #[test]
+    fn frames_end_at_grains_however_often_the_socket_fills() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut connection = Connection::new(TcpStream::connect(listener.local_addr().unwrap()).unwrap());
+        let (mut other, _) = listener.accept().unwrap();
+        [&connection.stream, &other].iter().for_each(|stream| stream.set_nonblocking(true).unwrap());
+        let mut bytes = vec![0; frame::LONGEST];
+        for _ in 0..20 {
+            while !connection.blocked {
+                assert_eq!(connection.limit() % GRAIN, 0);
+                connection.write(&Header::default(), &bytes[..connection.limit()]);
+            }
+            while other.read(&mut bytes).is_ok() || connection.blocked {
+                connection.flush();
+            }
+        }
+    }
 }

@@ -329,7 +329,7 @@ impl remote::Endpoint for Endpoint {
         if connection.blocked {
             return None;
         }
-        let (mut size, unsent, limit) = (payload.size(), connection.unsent(), connection.limit);
+        let (mut size, unsent, limit) = (payload.size(), connection.unsent(), connection.limit());
         if size <= SHORT && self.burst.holds(&mut connection.tally, now) && unsent + size <= BATCH {
             connection.hold(header, payload);
             self.holding.extend((unsent == 0).then_some(to));
