@@ -52,7 +52,7 @@ fn route(kind: Kind, handle: Handle) -> (Arc<Errhandler>, Handle) {
     // MPI 4.0 moved errors with no object from MPI_COMM_WORLD to MPI_COMM_SELF. Older programs set only the former's.
     own.or_else(|| of(Kind::Comm, handles::COMM_SELF).filter(|found| !matches!(*found.0, Errhandler::Fatal)))
         .or_else(|| of(Kind::Comm, handles::COMM_WORLD))
-        .unwrap_or_else(|| (Errhandler::fatal().clone(), handles::COMM_NULL))
+        .unwrap_or_else(|| (Errhandler::initial().clone(), handles::COMM_NULL))
 }
 
 /// Raises the error of a call on its object, and gives the code to return if the handler returns.

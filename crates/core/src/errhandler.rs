@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use rankwire_job::settings::{self, Handler};
+
 use crate::handle::{Handle, Kind};
 use crate::{Result, ensure};
 
@@ -34,6 +36,15 @@ impl Errhandler {
     /// `MPI_ERRORS_RETURN`
     pub fn returning() -> &'static Arc<Self> {
         &PREDEFINED[2]
+    }
+
+    /// The one that the job was started with.
+    pub fn initial() -> &'static Arc<Self> {
+        match settings::INITIAL_ERRHANDLER.get() {
+            Handler::Fatal => Self::fatal(),
+            Handler::Abort => Self::abort(),
+            Handler::Return => Self::returning(),
+        }
     }
 
     /// Checks that the handler may be given to an object of this kind.

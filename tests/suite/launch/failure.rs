@@ -18,6 +18,12 @@ fn the_first_failure_is_named_and_decides_the_status() {
 }
 
 #[test]
+fn the_initial_error_handler_can_be_chosen() {
+    // The failed send returns, and the rank goes on to exit with 5.
+    Script::new("mpirun --initial-errhandler mpi_errors_return -n 2 $RANK error 5").ends(5, &["exited with status 5"]);
+}
+
+#[test]
 fn a_rank_that_never_initialises_does_not_leave_the_others_waiting() {
     Script::new("mpirun -n 2 $RANK : -n 1 true").ends(1, &["rank 2 on ", "without calling MPI_Init"]);
     Script::new("mpirun -n 1 sh -c '$RANK; $RANK' : -n 1 $RANK").ends(1, &["rank 1 on ", "without calling MPI_Init"]);

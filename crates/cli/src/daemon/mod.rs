@@ -14,7 +14,7 @@ mod node;
 mod streams;
 mod tree;
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -70,6 +70,7 @@ pub unsafe fn start_local() -> Result<(u32, UnixStream)> {
 pub fn run_remote() -> Result<u8> {
     let mut parent = match call_back::call()? {
         Some(stream) => Link::new(stream, None)?,
+        None if io::stdin().is_terminal() => fail!("a daemon is started by mpirun, and not through a terminal"),
         None => Link::new(io::stdin().as_fd().try_clone_to_owned()?, Some(io::stdout().as_fd().try_clone_to_owned()?))?,
     };
     parent.send_bytes(tree::banner().as_bytes());

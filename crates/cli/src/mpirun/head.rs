@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use rankwire_job::{Context, Error, Result, frame, settings};
 use rankwire_os::process::Exit;
-use rankwire_os::signal::{SIGCONT, SIGPIPE, SIGSTOP, SIGTERM, SIGTSTP, Signal, Signals};
+use rankwire_os::signal::{SIGCONT, SIGHUP, SIGPIPE, SIGSTOP, SIGTERM, SIGTSTP, Signal, Signals};
 use rankwire_os::{local_socket, terminal};
 
 use self::services::Services;
@@ -330,7 +330,7 @@ impl Head<'_> {
             }
         } else if self.impatient {
             self.time_is_up();
-        } else if !signal.is_ignored() {
+        } else if signal != SIGHUP || !signal.is_ignored() {
             self.interrupt(Failure::now(128 + signal.0 as u8, format_args!("ending the job on {signal}")));
         }
     }

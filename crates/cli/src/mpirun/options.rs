@@ -71,6 +71,10 @@ const JOB: &[Flag] = flags! {
     "--with-ft" "ulfm" "let the job go on when ranks die"
         |_, given| settings::FAULT_TOLERANCE.entry.set(match text(given)? { "ulfm" | "mpi" => "yes", other => other })?;
     "-disable-auto-cleanup" "" "" |_, _| settings::FAULT_TOLERANCE.entry.set("yes")?;
+    "--initial-errhandler" "NAME" "mpi_errors_return lets errors be returned from the start"
+        |_, given| settings::INITIAL_ERRHANDLER.entry.set(text(given)?)?;
+    // A request that may be declined. Every kind of host memory is always supported, and no other.
+    "--memory-alloc-kinds" "KINDS" "" |_, _| {};
     "--help h" "" "print this" |line, _| line.query = Some(Query::Help);
     "--version V info" "" "print the version" |line, _| line.query = Some(Query::Version);
     "-genvlist" "NAMES" "" |line, given| inherit_only(&mut line.environment, text(given)?);
@@ -133,7 +137,7 @@ const PLACEMENT: &[Flag] = flags! {
         |line, given| (line.policy.mapping, line.policy.file) = (Some(Mapping::RankFile), Some(given[0].into()));
     "--oversubscribe" "" "allow more ranks than the stated slots" |line, _| line.policy.oversubscribe = Some(true);
     "--report-bindings" "" "print each rank's CPUs" |line, _| line.display.bindings = true;
-    "--display-map" "" "print where each rank runs" |line, _| line.display.map = true;
+    "--display-map print-rank-map" "" "print where each rank runs" |line, _| line.display.map = true;
     "--display-allocation" "" "print the hosts and their slots" |line, _| line.display.allocation = true;
     "--dry-run do-not-launch" "" "print where each rank would run, and start none" |line, _| line.dry_run = true;
     "--display" "LIST" "" |line, given| for what in text(given)?.to_ascii_lowercase().split(',') {

@@ -19,6 +19,7 @@ use crate::attribute::Attributes;
 use crate::collective::Plan;
 use crate::dynamic::Connection;
 use crate::errhandler::ErrhandlerCell;
+use crate::errhandler::{Errhandler, ErrhandlerCell};
 use crate::fault::Membership;
 use crate::group::{Group, Likeness};
 use crate::handle::Handle;
@@ -65,9 +66,10 @@ impl Comm {
         Self::new(context, Rank(0), Group::consecutive(me.0..me.0 + 1), None).predefined("MPI_COMM_SELF", SELF_HANDLE)
     }
 
-    fn predefined(self, name: &str, handle: Handle) -> Arc<Self> {
+    fn predefined(mut self, name: &str, handle: Handle) -> Arc<Self> {
         self.set_name(name);
         self.set_handle(handle);
+        self.errhandler = ErrhandlerCell::new(Errhandler::initial().clone());
         Arc::new(self)
     }
 

@@ -15,7 +15,7 @@ use std::sync::{OnceLock, RwLock};
 
 pub use table::*;
 pub use transports::Transports;
-pub use value::Value;
+pub use value::{Handler, Value};
 
 use crate::{Context, Result, control, text};
 

@@ -32,6 +32,9 @@ settings! {
     END_ON_DEADLOCK: bool = "yes", [];
     /// After how long a rank's wait `mpirun` prints, once, what all ranks are doing; 0 is never.
     STALL_NOTICE: Duration = "600", [];
+    /// The error handler of `MPI_COMM_WORLD` and `MPI_COMM_SELF` at the start, and of errors before and after them:
+    /// `mpi_errors_are_fatal`, `mpi_errors_abort` or `mpi_errors_return`.
+    INITIAL_ERRHANDLER: super::Handler = "mpi_errors_are_fatal", ["mpi_initial_errhandler"];
     /// Variables for every rank, as `NAME` or `NAME=value` with semicolons between them.
     EXPORT: String = "", ["mca_base_env_list"];
     /// Whether `mpirun` makes programs that were built for Open MPI or MPICH load Rankwire's libraries.

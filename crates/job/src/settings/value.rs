@@ -88,6 +88,27 @@ impl Value for RangeInclusive<u16> {
     }
 }
 
+/// One of MPI's predefined error handlers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handler {
+    Fatal,
+    Abort,
+    Return,
+}
+
+impl Value for Handler {
+    const KIND: &str = "handler";
+
+    fn parse(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().trim_start_matches("mpi_errors_") {
+            "are_fatal" | "fatal" => Ok(Self::Fatal),
+            "abort" => Ok(Self::Abort),
+            "return" => Ok(Self::Return),
+            _ => fail!("\"{text}\" is none of mpi_errors_are_fatal, mpi_errors_abort and mpi_errors_return"),
+        }
+    }
+}
+
 /// Empty text leaves the choice to Rankwire.
 impl<T: Value> Value for Option<T> {
     const KIND: &str = T::KIND;
