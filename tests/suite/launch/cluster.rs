@@ -60,8 +60,8 @@ fn no_fault_leaves_a_process_on_any_host() {
 #[test]
 fn a_job_runs_in_and_under_slurm() {
     let text = "shape='--nodes=3 --ntasks-per-node=2'
-        salloc $shape mpirun $RANK; srun $shape --mpi=pmi2 $RANK; srun $shape --mpi=pmix $RANK
-        RANKWIRE_PMI_VERSION=1 srun $shape --mpi=pmi2 $RANK; ! srun $shape --mpi=none $RANK";
+        salloc $shape mpirun $RANK; srun -K $shape --mpi=pmi2 $RANK; srun -K $shape --mpi=pmix $RANK
+        RANKWIRE_PMI_VERSION=1 srun -K $shape --mpi=pmi2 $RANK; ! srun -K $shape --mpi=none $RANK";
     assert_eq!(on_cluster(&["--slurm"], text).ends(0, &["give srun --mpi=pmix"]), SIX.repeat(4));
 }
 

@@ -38,14 +38,7 @@ impl Reception {
         let (name, arguments) = srun.split_first().context("no agent is set")?;
         let mut command = Command::new(name);
         command
-            .args([
-                "--quiet",
-                "--ntasks-per-node=1",
-                "--kill-on-bad-exit",
-                "--mpi=none",
-                "--cpu-bind=none",
-                "--export=ALL",
-            ])
+            .args(["--ntasks-per-node=1", "--kill-on-bad-exit", "--mpi=none", "--cpu-bind=none", "--export=ALL"])
             .args([format!("--nodes={}", nodes.len()), format!("--ntasks={}", nodes.len())])
             .arg(format!("--nodelist={}", nodes.join(",")))
             .args(arguments)
