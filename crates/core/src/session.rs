@@ -20,8 +20,11 @@ const LEVELS: [(ThreadLevel, &str); 4] = [
     (ThreadLevel::Multiple, "MPI_THREAD_MULTIPLE"),
 ];
 
-/// A process set's name and its members. The standard requires the first two.
-pub const PROCESS_SETS: [(&str, fn() -> Group); 3] = [
+/// A name, and what gives the members.
+pub type ProcessSet = (&'static str, fn() -> Group);
+
+/// The standard requires the first two.
+pub const PROCESS_SETS: [ProcessSet; 3] = [
     ("mpi://WORLD", || Group::consecutive(0..runtime::job().size())),
     ("mpi://SELF", || Group::from_iter([engine::me()])),
     ("mpix://SHARED", || runtime::job().local_ranks().iter().copied().map(PeerId).collect()),
