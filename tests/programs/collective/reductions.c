@@ -71,6 +71,14 @@ static void padded_pairs(int n) {
     free(pairs);
 }
 
+static void scattering_in_place_spares_the_rest(int n) {
+    int each = n / size, *numbers = calloc(n + 1, sizeof *numbers);
+    for (int i = 0; i < n; i++) numbers[i] = 1;
+    RUN(Reduce_scatter_block, Ireduce_scatter_block, MPI_IN_PLACE, numbers, each, MPI_INT, MPI_SUM, WORLD);
+    for (int i = 0; i < n; i++) CHECK_EQ(numbers[i], i < each ? size : 1);
+    free(numbers);
+}
+
 static void same_bits_everywhere(int n) {
     double *sums = (double *)in, *first = (double *)out;
     for (int i = 0; i < n; i++) sums[i] = 1.0 / (1 + value(rank, 0, i) % 1009);
@@ -94,6 +102,7 @@ int main(void) {
             reduce_all_ways(lengths[l], (turn + l) % size);
         }
         padded_pairs(lengths[l]), same_bits_everywhere(lengths[l]);
+        scattering_in_place_spares_the_rest(lengths[l]);
     }
     MPI_Op_free(&composition);
     MPI_Finalize();

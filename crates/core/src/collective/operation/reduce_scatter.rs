@@ -59,8 +59,10 @@ impl ReduceScatter {
     async fn direct(&self, team: Team<'_, impl Wire>) {
         let Vector { input, output, reduction } = &self.vector;
         let mine = slice(input, self.shares.of(team.me()));
-        // In place, the start of the buffer is still to be sent, so the result is first left where its input was.
-        let result = if self.in_place { &mine } else { output };
+        // In place, the start of the buffer is still to be sent, and programs count on the rest staying as it is.
+        let mut aside = Scratch::default();
+        let is_displaced = self.in_place && self.shares.of(team.me()).start > 0;
+        let result = &if is_displaced { Buffer::from(aside.span(mine.len())) } else { output.clone() };
         let longest = (0..team.size()).map(|rank| self.shares.of(rank).len()).max().unwrap_or(0);
         let mut staged = Scratch::default();
         for round in pieces(longest, reduction.element_size(), select::SHARE_PIECE) {
@@ -80,9 +82,8 @@ impl ReduceScatter {
             }
             (&mut sent).await;
         }
-        // A copy goes from the first byte to the last, so it can move bytes down within one buffer.
-        if self.in_place && self.shares.of(team.me()).start > 0 {
-            team.copy(&mine, output);
+        if is_displaced {
+            team.copy(result, output);
         }
     }
 
