@@ -99,6 +99,35 @@ fn the_tree_works_where_it_is_moved() {
     assert!(output.contains(&format!("{}/lib/", moved.display())), "{output}");
 }
 
+#[cfg(feature = "languages")]
+#[test]
+fn the_fortran_example_runs() {
+    let program = compile(&source("../examples/ring.f90"), &scratch("fortran-example"), &[]);
+    assert_eq!(succeed(tool("mpirun").args(["-n", "4"]).arg(program)), "The sum of 4 ranks is 6\n");
+}
+
+/// Hides gfortran's name, so that it gets the module for compilers whose descriptors the library cannot read.
+#[cfg(feature = "languages")]
+#[test]
+fn an_unknown_fortran_compiler_gets_a_working_module() {
+    let mut compiler = tool("mpifort");
+    compiler.env("RANKWIRE_FC", r#"sh -c '[ "$1" = --version ] || exec gfortran "$@"' sh"#);
+    let program = source("programs/fortran/use_mpi_f08.f90");
+    let program = compile_with(compiler, &program, &scratch("unknown-fortran"), &[]);
+    assert!(succeed(Command::new("nm").arg(&program)).contains("mpi_isend_f08_"));
+    succeed(tool("mpirun").args(["-n", "2"]).arg(program));
+}
+
+/// flang's array descriptors differ from gfortran's.
+#[cfg(feature = "peers")]
+#[test]
+fn flang_passes_array_sections() {
+    let mut compiler = tool("mpifort");
+    compiler.env("RANKWIRE_FC", "flang-new-19");
+    let program = compile_with(compiler, &source("programs/fortran/sections.f90"), &scratch("flang"), &[]);
+    succeed(tool("mpirun").args(["-n", "2"]).arg(program));
+}
+
 #[cfg(feature = "peers")]
 #[test]
 fn pkg_config_gives_working_flags() {
