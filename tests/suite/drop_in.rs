@@ -98,9 +98,10 @@ fn symbols_and_sizes_match_the_real_libraries() {
         for (name, size) in files.iter().flat_map(|file| exports(&peer(flavor.name()).join("lib").join(file))) {
             let is_object_of_the_header = size.is_some() && header.contains(&format!(" {name};"));
             let is_procedure = size.is_none() && (name.starts_with("MPI_") || name.starts_with("mpi_"));
-            // Open MPI's further spellings serve only its own libraries.
-            let is_public =
-                is_object_of_the_header || (is_procedure && !name.ends_with("_f") && !name.ends_with("_f08"));
+            // Open MPI's further spellings serve only its own libraries, and MPI_Session_set_info is in no standard.
+            let is_private = ["_f", "_f08", "_f90", "_f90_", "_f90__", "_F90"].iter().any(|end| name.ends_with(end))
+                || name.to_lowercase().contains("session_set_info");
+            let is_public = is_object_of_the_header || (is_procedure && !is_private);
             if ours.get(&name).map_or(is_public, |own| *own != size) {
                 wrong.push(name);
             }

@@ -26,7 +26,7 @@ fn only_names_of_mpi_are_exported() {
         let own: &[&str] = match flavor {
             Flavor::Standard => &[],
             Flavor::Mpich => &["mpir_", "pmpir_", "pmpixr_", "mpipriv", "mpifcmb", "__mpi_"],
-            Flavor::OpenMpi => &["ompi_", "__mpi_", "_zn3mpi"],
+            Flavor::OpenMpi => &["ompi_", "pompi_", "__mpi_", "_zn3mpi"],
         };
         let starts = [&["mpi_", "pmpi_", "mpix_", "pmpix_"], own].concat();
         let mut names: Vec<_> = exports(&library(flavor)).into_keys().collect();

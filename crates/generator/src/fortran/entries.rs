@@ -67,6 +67,12 @@ fn names(procedure: &Procedure, flavor: Flavor) -> BTreeMap<Variant, Vec<String>
             if let (Flavor::Mpich, Some(short)) = (flavor, name.strip_suffix("_c")) {
                 symbols.push(format!("{short}_{suffix}_large_"));
             }
+            if flavor == Flavor::OpenMpi && is_persistent_collective(procedure) {
+                symbols.push(symbols[0].replacen("mpi_", "mpix_", 1));
+            }
+            if flavor == Flavor::OpenMpi && procedure.name == "Buffer_detach" {
+                symbols.push("ompi_buffer_detach_f08".to_owned());
+            }
             let profiled = |symbol: &String| match flavor {
                 Flavor::Mpich => format!("p{}", symbol.replacen('_', "r_", 1)),
                 _ => format!("p{symbol}"),

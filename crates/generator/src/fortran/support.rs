@@ -78,8 +78,11 @@ fn handle_variables(flavor: Flavor, prefixes: &[&str]) -> String {
         domains().iter().filter(|domain| domain.handle_type().is_some()).flat_map(|domain| &domain.constants)
     {
         if let Some(value) = constant.published(flavor) {
+            let name = constant.name.to_lowercase();
             for prefix in prefixes {
-                emit!(out, "variables!({prefix}{}: i32 = {value});", constant.name.to_lowercase());
+                // Open MPI 4 drops the end of MPI_INT8_T and its like.
+                let name = if prefix.starts_with("ompi") { name.trim_end_matches("_t") } else { &name };
+                emit!(out, "variables!({prefix}{name}: i32 = {value});");
             }
         }
     }
@@ -104,10 +107,10 @@ fn mpich() -> String {
     ];
     let mut out = comparisons(&patterns, "neq");
     for (bytes, old, new) in [
-        (1, "ch1 i1", "character xint8"),
+        (1, "ch ch1 i1", "character xint8"),
         (2, "i2", "xint16"),
-        (4, "i4 l4 r4", "logical xint32 xreal32"),
-        (8, "i8 r8 cx8", "xint64 xreal64 xcomplex32"),
+        (4, "i i4 l l4 r r4", "logical xint32 xreal32"),
+        (8, "i8 d r8 cx cx8", "xint64 xreal64 xcomplex32"),
         (16, "cx16", "xreal128 xcomplex64"),
         (32, "", "xcomplex128"),
     ] {
