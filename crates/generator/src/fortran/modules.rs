@@ -3,7 +3,7 @@
 use super::interfaces::{self, Style};
 use super::support::{OLD_CALLBACKS, predefined_callbacks, sized_types};
 use crate::Flavor;
-use crate::constants::{self, domains};
+use crate::constants::{self, Constant, domains};
 use crate::kinds::HANDLES;
 
 /// It is valid in both source forms: statements keep to columns 7 to 72 and are not continued.
@@ -32,6 +32,11 @@ fn parameter(r#type: &str, name: &str, value: impl std::fmt::Display) -> String 
     format!("      {type} {name}\n      parameter ({name} = {value})\n")
 }
 
+/// The constants of the standard ABI, and the older ones that Fortran programs still name.
+fn is_offered(constant: &Constant) -> bool {
+    constant.published(Flavor::Standard).is_some() || constant.name.starts_with("MPI_")
+}
+
 fn integers() -> String {
     let standard = |name| constants::named(name).standard();
     let own = [
@@ -52,7 +57,7 @@ fn integers() -> String {
     for domain in domains().iter().filter(|domain| domain.handle_type().is_none() && !domain.holds_addresses()) {
         let in_fortran =
             domain.constants.iter().filter(|c| !c.name.starts_with("MPI_T_") && !c.name.starts_with("MPI_F_"));
-        for constant in in_fortran.filter(|constant| constant.published(Flavor::Standard).is_some()) {
+        for constant in in_fortran.filter(|constant| is_offered(constant)) {
             out += &match domain.name {
                 // A Fortran string has no terminator.
                 "limit" => parameter("integer", constant.name, constant.standard() - 1),
@@ -68,8 +73,7 @@ fn handles(style: Style) -> String {
     let mut out = String::new();
     for (domain, r#type) in domains().iter().filter_map(|domain| Some((domain, domain.handle_type()?))) {
         for constant in &domain.constants {
-            let is_legacy = matches!(constant.name, "MPI_LB" | "MPI_UB" | "MPI_2COMPLEX" | "MPI_2DOUBLE_COMPLEX");
-            if constant.published(Flavor::Standard).is_some() || is_legacy {
+            if is_offered(constant) {
                 let (name, value) = (constant.name, constant.standard());
                 match style.is_f08() {
                     true => emit!(out, "      type({type}), parameter :: {name} = {type}({value})"),
