@@ -1,5 +1,7 @@
 // Partitions arrive as they become ready, whatever the two sides' partitions and layouts.
 // ranks: 1 3
+// mpirun:
+// mpirun: --mca btl tcp,self --mca btl_tcp_if_include lo
 // compile: -pthread
 #include "check.h"
 #include <pthread.h>
@@ -38,12 +40,13 @@ static void rounds(int total, int sent_in, int received_in) {
         MPI_Barrier(MPI_COMM_WORLD);
 
         pthread_t threads[THREADS];
-        MPI_Status statuses[2];
+        MPI_Status statuses[2] = {[1].MPI_ERROR = -1};
         for (size_t i = 0; i < THREADS; i++) pthread_create(threads + i, NULL, mark_share, (void *)i);
         MPI_Waitall(2, requests, statuses);
         for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
         MPI_Get_count(statuses + 1, MPI_INT, &count);
         CHECK(count == total && statuses[1].MPI_SOURCE == from && statuses[1].MPI_TAG == 7);
+        CHECK_EQ(statuses[1].MPI_ERROR, MPI_SUCCESS);
         for (int i = 0; i < 2 * total; i++) CHECK_EQ(in[i], i % 2 ? 0 : i / 2 + round + from);
     }
     MPI_Request_free(requests), MPI_Request_free(requests + 1);

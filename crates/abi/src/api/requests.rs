@@ -35,7 +35,8 @@ impl Requests for List {
     }
 }
 
-/// Fills an array of statuses. Their error fields are written only if some request has failed.
+/// Fills an array of statuses. Programs read the error fields even if no request has failed, as other libraries
+/// write them then too.
 struct Tally {
     statuses: Statuses,
     written: usize,
@@ -50,22 +51,19 @@ impl Tally {
 
     #[inline(always)]
     fn add(&mut self, index: usize, fill: impl FnOnce(StatusRef) -> Result<()>) -> Result<()> {
-        let result = fill(self.statuses.at(self.written)?);
-        if result.is_err() || self.failure.is_some() {
-            self.note(index, result)?;
+        let status = self.statuses.at(self.written)?;
+        let result = fill(status);
+        status.set_error(&result);
+        if let Err(cause) = result {
+            self.note(index, cause);
         }
         self.written += 1;
         Ok(())
     }
 
     #[cold]
-    fn note(&mut self, index: usize, result: Result<()>) -> Result<()> {
-        self.statuses.at(self.written)?.set_error(&result);
-        if let (None, Err(cause)) = (&self.failure, result) {
-            (0..self.written).try_for_each(|earlier| self.statuses.at(earlier).map(|it| it.set_error(&Ok(()))))?;
-            self.failure = Some(error!(InStatus, "request {index}: {cause}").or_origin(cause.origin()));
-        }
-        Ok(())
+    fn note(&mut self, index: usize, cause: Error) {
+        self.failure.get_or_insert_with(|| error!(InStatus, "request {index}: {cause}").or_origin(cause.origin()));
     }
 
     #[inline(always)]
@@ -158,6 +156,7 @@ pub fn waitall(count: usize, array_of_requests: Handles, array_of_statuses: Stat
             let statuses = std::hint::black_box(array_of_statuses);
             return List { handles: array_of_requests, count, action: Action::Wait }.all(index, statuses);
         }
+        array_of_statuses.at(index)?.set_error(&Ok(()));
         array_of_requests.set(index, None)?;
     }
     Ok(())
