@@ -1,5 +1,7 @@
 // Updates of one element and of many are atomic with respect to each other, from every rank and thread.
 // ranks: 1 2 4
+// mpirun:
+// mpirun: --mca btl tcp,self --mca btl_tcp_if_include lo
 // compile: -pthread
 #include "windows.h"
 #include <pthread.h>

@@ -1,5 +1,7 @@
 // Wrong accesses and synchronisation are errors, and write nothing.
 // ranks: 1 2
+// mpirun:
+// mpirun: --mca btl tcp,self --mca btl_tcp_if_include lo
 #include "windows.h"
 
 static void wrong_synchronisation(struct window *w) {

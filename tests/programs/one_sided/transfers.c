@@ -1,5 +1,7 @@
 // Put, accumulate and get give the same values for every kind of window, synchronisation, length and layout.
 // ranks: 1 3
+// mpirun:
+// mpirun: --mca btl tcp,self --mca btl_tcp_if_include lo
 #include "windows.h"
 
 enum { MOST = 300007, STRIDE = 3 };

@@ -134,7 +134,7 @@ impl Channel {
     }
 
     /// Sends a letter whose body is copied as far as it cannot leave at once.
-    #[inline]
+    #[inline(always)]
     pub fn tell(&mut self, to: PeerId, letter: Letter, body: &[u8]) {
         // SAFETY: the buffer is sent or copied right here.
         if let Some(sent) = self.offer(to, letter, &unsafe { reading(body) }) {
@@ -152,9 +152,14 @@ impl Channel {
     }
 
     /// Sends a letter, and says whether its body is still needed: until it is [`Listener::returned`] to `lender`.
-    #[inline]
+    #[inline(always)]
     pub fn lend(&mut self, to: PeerId, letter: Letter, body: &Buffer, lender: ContextId) -> bool {
         let Some(sent) = self.offer(to, letter, body) else { return false };
+        body.aside(|body| self.hold_lent(to, letter, body, lender, sent))
+    }
+
+    #[inline(never)]
+    fn hold_lent(&mut self, to: PeerId, letter: Letter, body: &Buffer, lender: ContextId, sent: usize) -> bool {
         let kept = body.len() > SHORT;
         let body = if kept {
             Body::Lent(body.clone(), lender)
@@ -173,13 +178,15 @@ impl Channel {
         if self.damage.is_dead(to) {
             return None;
         }
-        let mut sent = 0;
         let first = self.routes.get(to).is_none_or(|route| route.queue.is_empty());
-        (!first || !self.send_body(to, letter, body, &mut sent)).then_some(sent)
+        let sent = if first { self.links.send(to, &letter.header(body.len()), &Payload::whole(body)) } else { None };
+        let Some(mut sent) = sent else { return Some(0) };
+        let whole = sent == body.len() || body.aside(|body| self.send_body(to, letter, body, &mut sent));
+        (!whole).then_some(sent)
     }
 
     /// Sends from `sent` on while there is room, and says whether it reached the end.
-    #[inline]
+    #[inline(never)]
     fn send_body(&mut self, to: PeerId, letter: Letter, body: &Buffer, sent: &mut usize) -> bool {
         let header = letter.header(body.len());
         while let Some(more) = self.links.send(to, &header, &Payload { start: *sent, ..Payload::whole(body) }) {

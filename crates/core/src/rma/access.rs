@@ -8,7 +8,7 @@ use crate::engine::active::reading;
 use crate::op::Op;
 use crate::request::Request;
 use crate::{Error, Rank, Result, ensure, error};
-use rankwire_data::{Buffer, Layout};
+use rankwire_data::{Buffer, Layout, copy};
 use std::sync::Arc;
 
 /// The elements of a window that an operation is aimed at.
@@ -35,13 +35,13 @@ pub enum Completion {
 
 /// A target that has been checked.
 #[derive(Clone, Copy)]
-pub(super) struct Spot<'a> {
-    pub rank: Rank,
+struct Spot<'a> {
+    rank: Rank,
     member: &'a Member,
     /// From the window's base to the first byte, or to the layout's origin if there is a layout.
-    pub offset: isize,
-    pub layout: Option<&'a Arc<Layout>>,
-    pub len: usize,
+    offset: isize,
+    layout: Option<&'a Arc<Layout>>,
+    len: usize,
 }
 
 /// The bytes that a [`Spot`] stands for, given the base of its window.
@@ -52,15 +52,18 @@ pub(super) struct Spot<'a> {
 pub(super) unsafe fn bytes_at(base: *mut u8, offset: isize, layout: Option<&Arc<Layout>>, len: usize) -> Buffer {
     let start = base.wrapping_offset(offset);
     // SAFETY: the caller's promise.
-    unsafe { layout.map_or(Buffer::contiguous(start, len), |layout| Buffer::laid_out(start, layout, len)) }
+    unsafe {
+        if let Some(layout) = layout { Buffer::laid_out(start, layout, len) } else { Buffer::contiguous(start, len) }
+    }
 }
 
 impl Spot<'_> {
-    /// Its bytes, if this process works on them itself.
+    /// The bytes of a direct target.
     #[inline(always)]
-    fn mapped(&self) -> Option<Buffer> {
+    fn mapped(&self) -> Buffer {
+        debug_assert!(self.member.direct);
         // SAFETY: `locate` found them within a segment that the window keeps mapped.
-        self.member.direct.then(|| unsafe { bytes_at(self.member.segment.base, self.offset, self.layout, self.len) })
+        unsafe { bytes_at(self.member.segment.base, self.offset, self.layout, self.len) }
     }
 
     /// The part that `len` bytes from the origin fill.
@@ -83,10 +86,10 @@ impl Window {
     pub fn put(&self, origin: &Buffer, target: Target<'_>, completion: Completion) -> Result<Request> {
         let Some(spot) = self.locate(target)? else { return Ok(Request::COMPLETE) };
         let spot = spot.filled_by(origin.len())?;
-        let Some(place) = spot.mapped() else {
-            return Ok(origin.aside(|origin| self.send(&Order::new(Verb::Put, spot, origin), completion)));
-        };
-        place.copy_from(origin);
+        if !spot.member.direct {
+            return Ok(self.send(Verb::Put, spot, 0, origin, None, completion));
+        }
+        copy(origin, &spot.mapped());
         Ok(self.done(completion))
     }
 
@@ -94,12 +97,10 @@ impl Window {
     pub fn get(&self, origin: &Buffer, target: Target<'_>, completion: Completion) -> Result<Request> {
         let Some(spot) = self.locate(target)? else { return Ok(Request::COMPLETE) };
         spot.check_room_in(origin)?;
-        let Some(place) = spot.mapped() else {
-            let nothing = Buffer::empty();
-            let order = |origin| Order { result: Some(origin), ..Order::new(Verb::Get, spot, &nothing) };
-            return Ok(self.send(&order(&origin.clone()), completion));
-        };
-        origin.copy_from(&place);
+        if !spot.member.direct {
+            return Ok(self.send(Verb::Get, spot, 0, &Buffer::empty(), Some(origin), completion));
+        }
+        copy(&spot.mapped(), origin);
         Ok(self.done(completion))
     }
 
@@ -163,7 +164,7 @@ impl Window {
     fn update_part(
         &self,
         spot: Spot<'_>,
-        update: Update,
+        update: &Update,
         operand: &Buffer,
         result: &Buffer,
         completion: Completion,
@@ -178,20 +179,20 @@ impl Window {
     fn update(
         &self,
         spot: Spot<'_>,
-        update: Update,
+        update: &Update,
         operand: &Buffer,
         result: Option<&Buffer>,
         completion: Completion,
     ) -> Request {
-        let Some(place) = spot.mapped() else {
+        if !spot.member.direct {
             let verb = match result {
                 None => Verb::Accumulate,
                 Some(_) if update.only_reads() => Verb::AtomicGet,
                 Some(_) => Verb::GetAccumulate,
             };
-            return self.send(&Order { verb, spot, update: update.code(), operand, result }, completion);
-        };
-        update.apply(&spot.member.station().arbiter, self.comm.rank(), &place, operand, result);
+            return self.send(verb, spot, update.code(), operand, result, completion);
+        }
+        update.apply(&spot.member.station().arbiter, self.comm.rank(), &spot.mapped(), operand, result);
         self.done(completion)
     }
 
@@ -204,12 +205,28 @@ impl Window {
         Request::COMPLETE
     }
 
+    /// The order has copies of the buffers, so that the caller's can stay in registers: see [`Buffer::aside`].
+    #[inline(always)]
+    fn send(
+        &self,
+        verb: Verb,
+        spot: Spot<'_>,
+        update: u16,
+        operand: &Buffer,
+        result: Option<&Buffer>,
+        completion: Completion,
+    ) -> Request {
+        let Spot { rank, offset, layout, len, .. } = spot;
+        let (operand, result) = (operand.clone(), result.cloned());
+        self.send_order(&Order { verb, rank, offset, layout, len, update, operand, result }, completion)
+    }
+
     #[inline(never)]
-    fn send(&self, order: &Order<'_>, completion: Completion) -> Request {
-        if order.spot.len == 0 {
+    fn send_order(&self, order: &Order<'_>, completion: Completion) -> Request {
+        if order.len == 0 {
             return Request::COMPLETE;
         }
-        let (rank, owner) = (order.spot.rank, (completion == Completion::Request).then(|| self.handle()));
+        let (rank, owner) = (order.rank, (completion == Completion::Request).then(|| self.handle()));
         let (request, congested) =
             self.agent(|agent, channel| (agent.send(channel, order, owner), agent.is_congested(channel, rank)));
         if congested {
@@ -241,6 +258,18 @@ impl Window {
     }
 }
 
+/// Short contiguous data needs no call.
+#[inline(always)]
+fn copy(from: &Buffer, to: &Buffer) {
+    match (from.as_contiguous(), to.as_contiguous()) {
+        (Some(source), Some(place)) if from.len() <= 32 && source.addr().abs_diff(place.addr()) >= 32 => {
+            // SAFETY: callers have checked that the bytes fit, and they do not overlap.
+            unsafe { copy::bytes(source, place, from.len()) }
+        }
+        _ => to.aside(|to| from.aside(|from| to.copy_from(from))),
+    }
+}
+
 /// The offsets of the lowest byte of some items and of the end of the highest.
 fn bounds(datatype: &Datatype, count: usize) -> (i128, i128) {
     let (first, last) = (datatype.true_lb() as i128, (count as i128 - 1) * datatype.extent() as i128);
@@ -256,13 +285,13 @@ impl Elements<'_> {
     /// Checks that these are elements of the target's kind.
     #[inline(always)]
     fn check_like(self, target: Target<'_>) -> Result<()> {
-        let (ours, theirs) = (self.1.uniform(), target.datatype.uniform());
-        if ours == theirs || self.0.is_empty() { Ok(()) } else { check_stored_alike(ours, theirs) }
+        let same = std::ptr::eq(self.1, target.datatype) || self.0.is_empty();
+        if same { Ok(()) } else { check_stored_alike(self.1.uniform(), target.datatype.uniform()) }
     }
 }
 
 /// Programs mix names for one kind of number, such as `MPI_LONG` and `MPI_INT64_T`, and signs where it does not matter.
-#[cold]
+#[inline(never)]
 fn check_stored_alike(ours: Option<&Predefined>, theirs: Option<&Predefined>) -> Result<()> {
     let name = |row: Option<&Predefined>| row.map_or("several types", |row| row.name);
     let form = |row: &Predefined| (row.size(), row.element().filter(|_| !super::update::is_integer(row)));

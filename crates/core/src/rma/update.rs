@@ -1,10 +1,11 @@
 //! Accumulating, fetching and swapping in memory that is mapped here, for an origin or for a target's agent.
 
 use super::arbiter::Arbiter;
-use crate::datatype::{Datatype, Family, Kind, Predefined};
+use crate::datatype::{self, Datatype, Family, Kind, Predefined};
 use crate::op::{self, Op};
 use crate::{Rank, Result, error};
 use rankwire_data::{Buffer, Kernel, Operation};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
@@ -17,15 +18,14 @@ const PIECE: usize = 16 << 10;
 const OPS: u32 = 0x20;
 const DATATYPES: u32 = 0x200;
 /// Stands where a code has its operation, which is never `MPI_OP_NULL`.
-const COMPARE: u8 = 0;
+const COMPARE: u32 = 0;
 
 /// What is done to each element.
-#[derive(Clone, Copy)]
 pub struct Update {
     kernel: Kernel,
     effect: Effect,
-    /// The operation and the datatype.
-    code: [u8; 2],
+    /// The datatype above the operation.
+    code: u16,
 }
 
 /// The cases for which processors have an instruction.
@@ -40,72 +40,100 @@ enum Effect {
 }
 
 pub fn is_integer(row: &Predefined) -> bool {
-    matches!(row.kind, Kind::Scalar(family, _) | Kind::Narrowed(family, ..) if family != Family::Real && family != Family::Opaque)
+    let (Kind::Scalar(family, _) | Kind::Narrowed(family, ..)) = row.kind else { return false };
+    !matches!(family, Family::Real | Family::Opaque)
 }
 
 impl Update {
     #[inline(always)]
-    pub fn new(op: &Op, datatype: &Datatype) -> Result<Self> {
-        let (kernel, row) = (op.bind_accumulate(datatype)?, datatype.uniform());
-        let effect = match op.operation() {
-            Some(Operation::Sum) if row.is_some_and(is_integer) => Effect::Add,
-            Some(Operation::Replace) => Effect::Replace,
-            Some(Operation::NoOp) => Effect::Keep,
-            _ => Effect::Other,
-        };
-        // A datatype that is not uniform has no elements here, so its code is never sent.
-        let code = [op.handle().0 - OPS, row.map_or(0, |row| row.value - DATATYPES)].map(|number| number as u8);
-        Ok(Self { kernel, effect, code })
+    pub fn new(op: &Op, datatype: &Datatype) -> Result<&'static Self> {
+        let known =
+            datatype.uniform().and_then(|row| Self::find(op.handle().0.wrapping_sub(OPS), row.value - DATATYPES));
+        known.map_or_else(|| Self::without_elements(op, datatype), Ok)
     }
 
-    #[inline]
-    pub fn compare(datatype: &Datatype) -> Result<Self> {
-        let row = datatype.uniform().filter(|row| datatype.is_predefined() && is_integer(row));
-        let row = row.ok_or_else(|| error!(Type, "only predefined integers, logicals and bytes can be compared"))?;
-        let kernel = Kernel::choosing(Operation::Replace, datatype.size()).expect("this operation suits everything");
-        Ok(Self { kernel, effect: Effect::Compare, code: [COMPARE, (row.value - DATATYPES) as u8] })
-    }
-
-    /// The update that leaves the same elements as they are.
-    pub fn keeping(self) -> Self {
-        Self::from_code([(op::values::NO_OP - OPS) as u8, self.code[1]]).expect("this operation suits everything")
+    /// What is left once the table has no answer: an error, or a datatype with nothing in it.
+    #[cold]
+    fn without_elements(op: &Op, datatype: &Datatype) -> Result<&'static Self> {
+        op.bind_accumulate(datatype)?;
+        let op = if op.operation() == Some(Operation::NoOp) { op::values::NO_OP } else { op::values::REPLACE };
+        Ok(Self::find(op - OPS, datatype::values::BYTE - DATATYPES).expect("these operations suit everything"))
     }
 
     #[inline(always)]
-    pub fn code(self) -> [u8; 2] {
+    pub fn compare(datatype: &Datatype) -> Result<&'static Self> {
+        let row = datatype.uniform().filter(|_| datatype.is_predefined());
+        let known = row.and_then(|row| Self::find(COMPARE, row.value - DATATYPES));
+        known.ok_or_else(|| error!(Type, "only predefined integers, logicals and bytes can be compared"))
+    }
+
+    /// The update that leaves the same elements as they are.
+    pub fn keeping(&self) -> &'static Self {
+        Self::find(op::values::NO_OP - OPS, u32::from(self.code >> 8)).expect("this operation suits everything")
+    }
+
+    /// Names the update to another process.
+    #[inline(always)]
+    pub fn code(&self) -> u16 {
         self.code
     }
 
-    #[inline]
-    pub fn from_code([op, datatype]: [u8; 2]) -> Option<Self> {
-        let datatype = Datatype::predefined(DATATYPES + u32::from(datatype))?;
-        if op == COMPARE { Self::compare(datatype) } else { Self::new(Op::predefined(OPS + u32::from(op))?, datatype) }
-            .ok()
+    #[inline(always)]
+    pub fn from_code(code: u16) -> Option<&'static Self> {
+        Self::find(u32::from(code & 0xff), u32::from(code >> 8))
+    }
+
+    /// Each is made when first used. `None` if the operation is not defined on the datatype.
+    #[inline(always)]
+    fn find(op: u32, datatype: u32) -> Option<&'static Self> {
+        type ByDatatype = Box<[OnceLock<Option<Update>>; 256]>;
+        static TABLE: [OnceLock<ByDatatype>; 32] = [const { OnceLock::new() }; 32];
+        let row = TABLE.get(op as usize)?.get_or_init(|| Box::new([const { OnceLock::new() }; 256]));
+        row.get(datatype as usize)?.get_or_init(|| Self::make(op, datatype)).as_ref()
+    }
+
+    fn make(op: u32, datatype: u32) -> Option<Self> {
+        let (code, datatype) = ((datatype << 8 | op) as u16, Datatype::predefined(DATATYPES + datatype)?);
+        let integer = is_integer(datatype.uniform()?);
+        if op == COMPARE {
+            let kernel = Kernel::choosing(Operation::Replace, datatype.size())?;
+            return integer.then_some(Self { kernel, effect: Effect::Compare, code });
+        }
+        let op = Op::predefined(OPS + op)?;
+        let effect = match op.operation()? {
+            Operation::Sum if integer => Effect::Add,
+            Operation::Replace => Effect::Replace,
+            Operation::NoOp => Effect::Keep,
+            _ => Effect::Other,
+        };
+        Some(Self { kernel: op.bind_accumulate(datatype).ok()?, effect, code })
     }
 
     /// Whether it has no operand.
     #[inline(always)]
-    pub fn only_reads(self) -> bool {
+    pub fn only_reads(&self) -> bool {
         self.effect == Effect::Keep
     }
 
     #[inline(always)]
-    pub fn element_size(self) -> usize {
+    pub fn element_size(&self) -> usize {
         self.kernel.element_size()
     }
 
     /// How much of the target an operand of this length updates.
     #[inline(always)]
-    pub fn reach(self, operand: usize) -> usize {
+    pub fn reach(&self, operand: usize) -> usize {
         if self.effect == Effect::Compare { operand / 2 } else { operand }
     }
 
     /// Updates all of `target`, whose former contents go to the start of `result`. `me` only spreads contention.
     #[inline(always)]
-    pub fn apply(self, arbiter: &Arbiter, me: Rank, target: &Buffer, operand: &Buffer, result: Option<&Buffer>) {
+    pub fn apply(&self, arbiter: &Arbiter, me: Rank, target: &Buffer, operand: &Buffer, result: Option<&Buffer>) {
         let size = target.len();
-        let single =
-            target.as_contiguous().filter(|place| size == self.element_size() && place.addr() & (size - 1) == 0);
+        let single = match target.as_contiguous() {
+            Some(place) if size == self.element_size() && place.addr() & (size - 1) == 0 => Some(place),
+            _ => None,
+        };
 
         macro_rules! atomically {
             ($atomic:ty, $word:ty, $place:ident) => {{
@@ -120,14 +148,20 @@ impl Update {
                     unsafe { self.kernel.apply(left, right, right, size) };
                     Some(old)
                 };
-                let (Ok(old) | Err(old)) = arbiter.atomically(me, || match self.effect {
-                    Effect::Add => Ok(cell.fetch_add(word, SeqCst)),
-                    Effect::Replace => Ok(cell.swap(word, SeqCst)),
-                    Effect::Keep => Ok(cell.load(SeqCst)),
-                    Effect::Compare => cell.compare_exchange(expected, word, SeqCst, SeqCst),
-                    Effect::Other => cell.fetch_update(SeqCst, SeqCst, combine),
-                });
-                result.inspect(|result| result.unpack(0, &old.to_ne_bytes()));
+                let (Ok(old) | Err(old)) = arbiter.atomically(
+                    me,
+                    #[inline(always)]
+                    || match self.effect {
+                        Effect::Add => Ok(cell.fetch_add(word, SeqCst)),
+                        Effect::Replace => Ok(cell.swap(word, SeqCst)),
+                        Effect::Keep => Ok(cell.load(SeqCst)),
+                        Effect::Compare => cell.compare_exchange(expected, word, SeqCst, SeqCst),
+                        Effect::Other => cell.fetch_update(SeqCst, SeqCst, combine),
+                    },
+                );
+                if let Some(result) = result {
+                    result.unpack(0, &old.to_ne_bytes());
+                }
             }};
         }
 
@@ -136,12 +170,12 @@ impl Update {
             (Some(place), 4) => atomically!(AtomicU32, u32, place),
             (Some(place), 2) => atomically!(AtomicU16, u16, place),
             (Some(place), 1) => atomically!(AtomicU8, u8, place),
-            _ => self.apply_to_many(arbiter, target, operand, result),
+            _ => self.apply_to_many(arbiter, &target.clone(), &operand.clone(), result.cloned().as_ref()),
         }
     }
 
     #[inline(never)]
-    fn apply_to_many(self, arbiter: &Arbiter, target: &Buffer, operand: &Buffer, result: Option<&Buffer>) {
+    fn apply_to_many(&self, arbiter: &Arbiter, target: &Buffer, operand: &Buffer, result: Option<&Buffer>) {
         arbiter.exclusively(|| match (self.effect, result) {
             (Effect::Compare, _) => compare_and_swap(target, operand, result),
             (Effect::Keep, _) => _ = result.inspect(|result| result.copy_from(target)),
@@ -158,7 +192,7 @@ impl Update {
         });
     }
 
-    fn combine(self, target: &Buffer, operand: &Buffer) {
+    fn combine(&self, target: &Buffer, operand: &Buffer) {
         if self.effect == Effect::Replace {
             target.copy_from(operand)
         } else {

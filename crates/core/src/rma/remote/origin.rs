@@ -7,7 +7,6 @@ use crate::engine::{Channel, Slot, Work, damage};
 use crate::handle::Handle;
 use crate::request::Request;
 use crate::rma::LockKind;
-use crate::rma::access::Spot;
 use crate::status::Status;
 use crate::{ContextId, Error, PeerId, Rank, Result, error};
 use rankwire_data::{Buffer, Layout};
@@ -22,17 +21,14 @@ const MOST_PENDING: usize = 1024;
 /// One operation for a target to carry out.
 pub struct Order<'a> {
     pub verb: Verb,
-    pub spot: Spot<'a>,
-    pub update: [u8; 2],
-    pub operand: &'a Buffer,
-    pub result: Option<&'a Buffer>,
-}
-
-impl<'a> Order<'a> {
-    #[inline(always)]
-    pub fn new(verb: Verb, spot: Spot<'a>, operand: &'a Buffer) -> Self {
-        Self { verb, spot, update: [0; 2], operand, result: None }
-    }
+    pub rank: Rank,
+    /// From the window's base to the first byte, or to the layout's origin if there is a layout.
+    pub offset: isize,
+    pub layout: Option<&'a Arc<Layout>>,
+    pub len: usize,
+    pub update: u16,
+    pub operand: Buffer,
+    pub result: Option<Buffer>,
 }
 
 /// How complete operations are to be.
@@ -102,6 +98,7 @@ impl Outbound {
         }
     }
 
+    #[inline(never)]
     fn tell(&self, channel: &mut Channel, code: impl Into<Code>, word: u64) {
         channel.tell(self.peer, code.into().letter(self.context, word), &[]);
     }
@@ -169,17 +166,17 @@ impl Agent {
                 Request::publish(channel, slot, owner)
             });
         }
-        let (spot, target) = (&order.spot, self.issue(order.spot.rank));
-        let layout = spot.layout.map_or(0, |layout| target.number_of(channel, layout));
+        let target = self.issue(order.rank);
+        let layout = order.layout.map_or(0, |layout| target.number_of(channel, layout));
         // Programs tend to flush after as many operations as last time. Asking with the last saves the flush its letter.
         let flag = order.result.is_some() || target.issued - target.flushed == target.burst;
         let code = Code { verb: order.verb, flag, layout, update: order.update };
-        let letter = code.letter(target.context, spot.offset as u64);
+        let letter = code.letter(target.context, order.offset as u64);
         let lent = if order.operand.is_empty() {
-            channel.tell(target.peer, letter, &(spot.len as u64).to_le_bytes());
+            channel.tell(target.peer, letter, &(order.len as u64).to_le_bytes());
             false
         } else {
-            channel.lend(target.peer, letter, order.operand, target.context)
+            channel.lend(target.peer, letter, &order.operand, target.context)
         };
         let request = owner.filter(|_| lent || order.result.is_some()).map(|owner| {
             let slot = channel.operations.insert(Work::Promised);
@@ -189,7 +186,7 @@ impl Agent {
         if lent {
             target.lent.push_back((target.issued, slot.filter(|_| order.result.is_none())));
         }
-        if let Some(result) = order.result {
+        if let Some(result) = &order.result {
             target.fetching = target.issued;
             target.expect(channel, result.clone(), slot);
         } else if flag {

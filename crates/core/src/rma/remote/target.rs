@@ -32,18 +32,24 @@ impl Agent {
         let length = || u64::from_le_bytes(part.bytes.try_into().unwrap_or_else(|_| garbled(part.from))) as usize;
         match code.verb {
             Verb::Put => {
-                if let Some(place) = self.place(rank, code, part, part.size) {
+                let place = self.place(rank, code, part, part.size);
+                if self.admits(rank, part, &place) {
                     place.unpack(part.at, part.bytes);
                 }
             }
             Verb::Get => {
-                let place = self.place(rank, code, part, length()).unwrap_or(Buffer::empty());
-                let letter = self.answer(rank);
-                channel.lend(part.from, letter, &place, self.context);
+                let place = self.place(rank, code, part, length());
+                let (admitted, letter) = (self.admits(rank, part, &place), self.answer(rank));
+                if admitted {
+                    channel.lend(part.from, letter, &place, self.context);
+                } else {
+                    channel.tell(part.from, letter, &[]);
+                }
                 return;
             }
             Verb::AtomicGet => {
-                if let Some(place) = self.place(rank, code, part, length()) {
+                let place = self.place(rank, code, part, length());
+                if self.admits(rank, part, &place) {
                     self.apply(rank, update(), &place, &[], true);
                 }
             }
@@ -67,26 +73,44 @@ impl Agent {
         Code { flag: refused.is_some(), ..Verb::Answer.into() }.letter(self.context, refused.unwrap_or(0) as u64)
     }
 
-    /// The `len` bytes that a letter names, unless it is refused. The origin has checked all but dynamic windows.
+    /// The `len` bytes that a letter names. They may be used only if the agent [`Self::admits`] them.
     #[inline(always)]
-    fn place(&mut self, rank: Rank, code: Code, part: &Part<'_>, len: usize) -> Option<Buffer> {
-        let (base, origin) = (self.base, &self.partner(rank).inbound);
-        let known = |place| origin.layouts.get(place).and_then(Option::as_ref).unwrap_or_else(|| garbled(part.from));
-        let layout = usize::from(code.layout).checked_sub(1).map(known);
-        // SAFETY: the bytes are within the window, or else the buffer is not used.
-        let place = unsafe { bytes_at(base, part.letter.word as isize, layout, len) };
-        let Some(attached) = &self.attached else { return Some(place) };
-        let missing = (part.at == 0).then(|| attached.first_missing(&place));
+    fn place(&mut self, rank: Rank, code: Code, part: &Part<'_>, len: usize) -> Buffer {
+        let base = self.base;
+        let layout = match usize::from(code.layout).checked_sub(1) {
+            None => None,
+            Some(place) => {
+                let known = self.partner(rank).inbound.layouts.get(place).and_then(Option::as_ref);
+                Some(known.unwrap_or_else(|| garbled(part.from)))
+            }
+        };
+        // SAFETY: bytes that are admitted are within the window.
+        unsafe { bytes_at(base, part.letter.word as isize, layout, len) }
+    }
+
+    /// The origin has checked the bounds, unless the window is dynamic.
+    #[inline(always)]
+    fn admits(&mut self, rank: Rank, part: &Part<'_>, place: &Buffer) -> bool {
+        self.attached.is_none() || place.aside(|place| self.has_attached(rank, part, place))
+    }
+
+    /// Decides at a letter's first part, so that a refused one changes nothing.
+    #[inline(never)]
+    fn has_attached(&mut self, rank: Rank, part: &Part<'_>, place: &Buffer) -> bool {
+        let missing = self.attached.as_ref().filter(|_| part.at == 0).map(|attached| attached.first_missing(place));
         let origin = &mut self.partner(rank).inbound;
         if let Some(missing) = missing {
             (origin.refusing, origin.refused) = (missing.is_some(), origin.refused.or(missing));
         }
-        (!origin.refusing).then_some(place)
+        !origin.refusing
     }
 
     #[inline(always)]
-    fn accumulate(&mut self, rank: Rank, code: Code, update: Update, part: &Part<'_>) {
-        let Some(place) = self.place(rank, code, part, update.reach(part.size)) else { return };
+    fn accumulate(&mut self, rank: Rank, code: Code, update: &Update, part: &Part<'_>) {
+        let place = self.place(rank, code, part, update.reach(part.size));
+        if !self.admits(rank, part, &place) {
+            return;
+        }
         let fetches = code.verb == Verb::GetAccumulate;
         if part.bytes.len() == part.size {
             return self.apply(rank, update, &place, part.bytes, fetches);
@@ -106,7 +130,7 @@ impl Agent {
     }
 
     #[inline]
-    fn apply(&mut self, rank: Rank, update: Update, place: &Buffer, operand: &[u8], fetches: bool) {
+    fn apply(&mut self, rank: Rank, update: &Update, place: &Buffer, operand: &[u8], fetches: bool) {
         // SAFETY: the arbiter is valid while the agent listens, and the operand outlives its buffer.
         let (arbiter, me, operand) = unsafe { (&*self.arbiter, self.me, reading(operand)) };
         let result = fetches.then(|| {

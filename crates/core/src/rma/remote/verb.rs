@@ -46,27 +46,26 @@ pub struct Code {
     /// The number of a layout, from 1; or 0 for contiguous bytes.
     pub layout: u8,
     /// See [`crate::rma::update::Update::code`].
-    pub update: [u8; 2],
+    pub update: u16,
 }
 
 impl From<Verb> for Code {
     #[inline(always)]
     fn from(verb: Verb) -> Self {
-        Self { verb, flag: false, layout: 0, update: [0; 2] }
+        Self { verb, flag: false, layout: 0, update: 0 }
     }
 }
 
 impl Code {
     #[inline(always)]
     pub fn letter(self, context: ContextId, word: u64) -> Letter {
-        let bytes = [self.verb as u8, self.layout << 1 | u8::from(self.flag), self.update[0], self.update[1]];
-        Letter { context, code: u32::from_le_bytes(bytes), word }
+        let low = self.verb as u32 | u32::from(self.flag) << 8 | u32::from(self.layout) << 9;
+        Letter { context, code: u32::from(self.update) << 16 | low, word }
     }
 
     #[inline(always)]
     pub fn from_bits(bits: u32) -> Option<Self> {
-        let [verb, second, op, datatype] = bits.to_le_bytes();
-        let verb = *VERBS.get(usize::from(verb))?;
-        Some(Self { verb, flag: second & 1 != 0, layout: second >> 1, update: [op, datatype] })
+        let verb = *VERBS.get(bits as usize & 0xff)?;
+        Some(Self { verb, flag: bits >> 8 & 1 != 0, layout: (bits >> 9 & 0x7f) as u8, update: (bits >> 16) as u16 })
     }
 }
