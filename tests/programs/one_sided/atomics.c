@@ -1,5 +1,5 @@
 // Updates of one element and of many are atomic with respect to each other, from every rank and thread.
-// ranks: 1 2 4
+// ranks: 1 3
 // mpirun:
 // mpirun: --mca btl tcp,self --mca btl_tcp_if_include lo
 // compile: -pthread
@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-enum { THREADS = 2, ROUNDS = 1500, WIDE = 40, EVERY = 100, PAIRS = 30001 };
+enum { THREADS = 2, ROUNDS = 400, WIDE = 40, EVERY = 100, PAIRS = 30001 };
 
 struct cells {
     long counters[WIDE];

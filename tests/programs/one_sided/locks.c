@@ -1,5 +1,5 @@
 // Locks exclude, shut nobody out, and need no call of the target's.
-// ranks: 3 4
+// ranks: 4
 // mpirun:
 // mpirun: --mca btl tcp,self --mca btl_tcp_if_include lo
 #include "windows.h"

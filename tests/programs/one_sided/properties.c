@@ -40,6 +40,8 @@ static void describes_itself(enum kind kind) {
     MPI_Win_set_name(w.win, "halo");
     MPI_Win_get_name(w.win, name, &length);
     CHECK_STR(name, "halo");
+    MPI_Win_get_name(MPI_WIN_NULL, name, &length);
+    CHECK_STR(name, "MPI_WIN_NULL");
 
     MPI_Info info;
     MPI_Info_create(&info);

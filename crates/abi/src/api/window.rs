@@ -103,8 +103,8 @@ pub fn win_set_info(win: &Window, info: Option<&Info>) {
     info.inspect(|info| win.hints().update(info));
 }
 
-pub fn win_get_name(win: &Window, win_name: TextOut) -> Result<usize> {
-    win_name.set(&win.name())
+pub fn win_get_name(win: Option<&Window>, win_name: TextOut) -> Result<usize> {
+    win_name.set(&win.map_or_else(|| "MPI_WIN_NULL".into(), Window::name))
 }
 
 pub fn win_set_name(win: &Window, win_name: String) {
