@@ -85,9 +85,26 @@ static void shared_parts_are_adjacent(void) {
     MPI_Win_free(&win);
 }
 
+static void parts_may_lie_apart(void) {
+    MPI_Win win;
+    MPI_Info info;
+    MPI_Aint size;
+    char *base;
+    int unit;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    MPI_Win_allocate_shared(world_rank(), 1, info, MPI_COMM_WORLD, &base, &win);
+    for (int rank = 0; rank < world_size(); rank++) {
+        MPI_Win_shared_query(win, rank, &size, &unit, &base);
+        CHECK(size == rank && (base == NULL) == (rank == 0) && (size_t)base % 4096 == 0);
+    }
+    MPI_Win_free(&win), MPI_Info_free(&info);
+}
+
 int main(void) {
     MPI_Init(NULL, NULL);
     for (enum kind kind = 0; kind < KINDS; kind++) describes_itself(kind);
     shared_parts_are_adjacent();
+    parts_may_lie_apart();
     MPI_Finalize();
 }

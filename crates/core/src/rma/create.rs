@@ -211,6 +211,8 @@ impl Holdings {
         party.bcast(Rank(0), &mut location).await?;
         let unmapped = || error!(NoMem, "cannot get {} bytes of shared memory", total - 1);
         let block = block.unwrap_or_else(|| self.view(location).ok_or_else(unmapped));
-        Ok(block.map(|start| start.wrapping_add(bytes_of(party.rank().index()))))
+        // An empty part needs an address only to keep the parts adjacent.
+        let (has_address, offset) = (size != 0 || grain == 1, bytes_of(party.rank().index()));
+        Ok(block.map(|start| if has_address { start.wrapping_add(offset) } else { ptr::null_mut() }))
     }
 }
