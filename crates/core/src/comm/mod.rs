@@ -18,7 +18,6 @@ pub use self::hints::{Hints, MEMORY_KINDS};
 use crate::attribute::Attributes;
 use crate::collective::Plan;
 use crate::dynamic::Connection;
-use crate::errhandler::ErrhandlerCell;
 use crate::errhandler::{Errhandler, ErrhandlerCell};
 use crate::fault::Membership;
 use crate::group::{Group, Likeness};
