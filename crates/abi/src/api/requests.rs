@@ -117,15 +117,21 @@ impl List {
         if complete { self.all(0, statuses) } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn any(&self, index: &Out<OrUndefined<usize>>, flag: Option<&Out<bool>>, status: StatusRef) -> Result<()> {
         let found = request::any_complete(self, self.action == Action::Wait)?;
         flag.map_or(Ok(()), |flag| flag.set(!matches!(found, Any::Pending(_))))?;
         index.set(OrUndefined(if let Any::Complete(at) = found { Some(at) } else { None }))?;
         match found {
-            Any::Complete(at) => self.report(at, self.finish(self.at(at)?)?, status),
+            Any::Complete(at) => self.end(at, status),
             Any::AllInactive => self.report(0, None, status),
             Any::Pending(_) => Ok(()),
         }
+    }
+
+    #[inline(never)]
+    fn end(self, index: usize, status: StatusRef) -> Result<()> {
+        self.report(index, self.finish(self.at(index)?)?, status)
     }
 
     fn some(&self, outcount: &Out<OrUndefined<usize>>, indices: Array<usize>, statuses: Statuses) -> Result<()> {
@@ -184,6 +190,7 @@ pub fn waitany(
     List { handles: array_of_requests, count, action: Action::Wait }.any(&index, None, status)
 }
 
+#[inline(always)]
 pub fn testany(
     count: usize,
     array_of_requests: Handles,

@@ -1,6 +1,6 @@
 //! Waiting for, or testing, any or all of a list of requests. These find the complete ones and end none.
 
-use super::{Request, Standing};
+use super::{Request, Standing, Work, damage};
 use crate::Result;
 use crate::engine::{self, Waiter};
 
@@ -34,20 +34,43 @@ pub enum Any {
     AllInactive,
 }
 
+#[inline(always)]
 fn scan(list: &impl Requests) -> Result<Any> {
-    let mut found = Any::AllInactive;
-    for index in 0..list.count() {
-        let Some(request) = list.at(index)? else { continue };
-        match request.standing()? {
+    let (mut found, mut index) = (Any::AllInactive, 0);
+    while index < list.count() {
+        let Some(request) = list.at(index)? else {
+            index += 1;
+            continue;
+        };
+        let end = skip_pending(list, index, request.0.channel());
+        match if end > index { Standing::Pending } else { request.standing()? } {
             Standing::Complete => return Ok(Any::Complete(index)),
             Standing::Pending if found == Any::AllInactive => found = Any::Pending(request.0.channel()),
             _ => {}
         }
+        index = end.max(index + 1);
     }
     Ok(found)
 }
 
+/// The first index from `start` that is neither null nor plainly pending on this channel. One lock serves them all.
+#[inline(always)]
+fn skip_pending(list: &impl Requests, start: usize, channel: usize) -> usize {
+    let Some(mut locked) = engine::try_lock(channel).filter(|_| !damage::any()) else { return start };
+    let mut is_pending = |request: Request| {
+        let is_here = request != Request::COMPLETE && request.0.channel() == channel;
+        is_here
+            && locked.operations.get(request.0.slot()).is_some_and(|operation| {
+                operation.origin.is_some()
+                    && !matches!(operation.work, Work::Done(_) | Work::General(_) | Work::Persistent(_))
+            })
+    };
+    let is_skipped = |&index: &usize| list.at(index).is_ok_and(|request| request.is_none_or(&mut is_pending));
+    start + (start..list.count()).take_while(is_skipped).count()
+}
+
 /// The first complete request. If there is none, this waits, or else makes what progress it can.
+#[inline(always)]
 pub fn any_complete(list: &impl Requests, wait: bool) -> Result<Any> {
     let first = scan(list)?;
     let Any::Pending(channel) = first else { return Ok(first) };
