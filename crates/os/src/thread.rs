@@ -62,3 +62,10 @@ pub fn times_displaced() -> u64 {
         usage.assume_init().ru_nivcsw as u64
     }
 }
+
+/// The CPU that this thread is on, for the moment.
+#[inline]
+pub fn cpu() -> u32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::sched_getcpu() as u32 }
+}

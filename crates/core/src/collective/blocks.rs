@@ -22,7 +22,7 @@ impl Blocks {
     /// What a rank passes for an argument that does not concern it.
     pub const NONE: Self = Self::Same(Buffer::empty());
 
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, index: usize) -> Buffer {
         match self {
             Self::Same(block) => block.clone(),
@@ -32,7 +32,7 @@ impl Blocks {
     }
 
     /// The bytes in some of the blocks together.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(&self, blocks: Range<usize>) -> usize {
         match self {
             Self::Same(block) => block.len() * blocks.len(),
@@ -41,7 +41,7 @@ impl Blocks {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn longest(&self, count: usize) -> usize {
         match self {
             Self::Listed(list) => list[..count].iter().map(Buffer::len).max().unwrap_or(0),
@@ -60,25 +60,25 @@ impl Blocks {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn slice(buffer: &Buffer, range: Range<usize>) -> Buffer {
     buffer.slice(range.start, range.len())
 }
 
 /// Where some consecutive parts lie, when `len` bytes are cut every `each`. Late ones may be short or empty.
-#[inline]
+#[inline(always)]
 pub fn part(len: usize, each: usize, parts: Range<usize>) -> Range<usize> {
     (parts.start * each).min(len)..(parts.end * each).min(len)
 }
 
 /// The size of part that cuts `len` bytes into at most `parts`, never inside a `unit`.
-#[inline]
+#[inline(always)]
 pub fn share(len: usize, unit: usize, parts: usize) -> usize {
     if parts == 1 { len } else { (len / unit).div_ceil(parts) * unit }
 }
 
 /// Cuts `len` bytes into pieces of at most `limit` bytes, or of one `unit` if that is more.
-#[inline]
+#[inline(always)]
 pub fn pieces(len: usize, unit: usize, limit: usize) -> Pieces {
     let each = if len <= limit { len } else { (limit / unit).max(1) * unit };
     Pieces { rest: 0..len, each }
@@ -92,7 +92,7 @@ pub struct Pieces {
 impl Iterator for Pieces {
     type Item = Range<usize>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Range<usize>> {
         let piece = self.rest.start..self.rest.end.min(self.rest.start + self.each);
         self.rest.start = piece.end;

@@ -26,35 +26,35 @@ unsafe impl Sync for Span {}
 impl Span {
     /// # Safety
     /// That of [`Buffer::contiguous`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn new(start: *mut u8, len: usize) -> Self {
         Self { start, len }
     }
 
     /// The buffer, if it is contiguous.
-    #[inline]
+    #[inline(always)]
     pub fn of(buffer: &Buffer) -> Option<Self> {
         buffer.as_contiguous().map(|start| Self { start, len: buffer.len() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn start(self) -> *mut u8 {
         self.start
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(self) -> usize {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn part(self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len, "a range lies outside its span");
         Self { start: self.start.wrapping_add(range.start), len: range.len() }
     }
 
     /// Overwrites this span with `left` (op) `right`. It may be either of them.
-    #[inline]
+    #[inline(always)]
     pub fn combine(self, reduction: &Reduction, left: Self, right: Self) {
         assert!(left.len == self.len && right.len == self.len, "operands differ in length");
         // SAFETY: the three are valid (see the module's comment) and equally long.
@@ -63,7 +63,7 @@ impl Span {
 }
 
 impl From<Span> for Buffer {
-    #[inline]
+    #[inline(always)]
     fn from(span: Span) -> Self {
         // SAFETY: see the module's comment.
         unsafe { Self::contiguous(span.start, span.len) }
@@ -92,7 +92,7 @@ pub struct Scratch(Block);
 
 impl Scratch {
     /// `len` bytes. A span that this scratch gave before is no longer valid.
-    #[inline]
+    #[inline(always)]
     pub fn span(&mut self, len: usize) -> Span {
         if size_of_val(&*self.0) < len {
             self.grow(len);
@@ -120,7 +120,7 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if (1..=LARGEST_KEPT).contains(&size_of_val(&*self.0)) {
             self.give_back();

@@ -1,8 +1,8 @@
 //! Which algorithm to use: tables over the fabric, the number of members and the length, on all of which the members
 //! agree. The first row that matches counts.
 //!
-//! Rows for two ranks and for crowds are measured. Those for many cores and for networks come from the simulator:
-//! `docs/design/collectives.md` says how to run its survey.
+//! The rows for many cores and for networks come from the simulator. `docs/design/collectives.md` says how to run its
+//! survey, and what was timed.
 
 use rankwire_transport::shm::Board;
 

@@ -25,18 +25,18 @@ pub struct Call<'a, W> {
 }
 
 impl<'a, W: Wire> Call<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn new(wire: W, plan: &'a Plan) -> Self {
         Self { wire, plan, fault: OnceLock::new() }
     }
 
     /// The whole group; of an intercommunicator, this side.
-    #[inline]
+    #[inline(always)]
     pub fn everyone(&self) -> Team<'_, W> {
         Team { call: self, level: self.plan.whole() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn outcome(&self) -> Result<()> {
         self.fault.get().map_or(Ok(()), |error| Err(error.clone()))
     }
@@ -57,62 +57,62 @@ impl<W> Copy for Team<'_, W> {}
 
 /// Who is who.
 impl<'a, W: Wire> Team<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn me(self) -> usize {
         self.level.me()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn size(self) -> usize {
         self.level.size()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fabric(self) -> Fabric {
         self.level.fabric()
     }
 
     /// The member `distance` places on, round the circle; `distance` is at most the size.
-    #[inline]
+    #[inline(always)]
     pub fn after(self, distance: usize) -> usize {
         let member = self.me() + distance;
         if member < self.size() { member } else { member - self.size() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn before(self, distance: usize) -> usize {
         self.after(self.size() - distance)
     }
 
     /// All other members, beginning with the next, so that they do not all turn to the same one first.
-    #[inline]
+    #[inline(always)]
     pub fn others(self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Send + use<'a, W> {
         (1..self.size()).map(move |distance| self.after(distance))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn level(self) -> &'a Level {
         self.level
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn plan(self) -> &'a Plan {
         self.call.plan
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wire(self) -> &'a W {
         &self.call.wire
     }
 
     /// Another team in the same operation.
-    #[inline]
+    #[inline(always)]
     pub fn at(self, level: &'a Level) -> Self {
         Self { level, ..self }
     }
 
     /// The other side of an intercommunicator. This rank is no member of it.
-    #[inline]
+    #[inline(always)]
     pub fn remote(self) -> Option<Self> {
         self.plan().remote().map(|level| self.at(level))
     }
@@ -120,23 +120,23 @@ impl<'a, W: Wire> Team<'a, W> {
 
 /// Messages that an algorithm passes on or computes with. Their lengths must agree, and they spread failure.
 impl<'a, W: Wire> Team<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn send(self, to: usize, data: impl Into<Buffer>) -> Step<'a, W> {
         self.deliver(to, self.unless_failed(data.into()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn multicast(self, to: impl Iterator<Item = usize>, data: impl Into<Buffer>) -> Step<'a, W> {
         let ranks = to.map(|member| self.level.rank(member));
         self.step(self.wire().multicast(ranks, self.unless_failed(data.into())), None)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn send_to_others(self, data: impl Into<Buffer>) -> Step<'a, W> {
         if self.size() == 2 { self.send(self.me() ^ 1, data) } else { self.multicast(self.others(), data) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn receive(self, from: usize, into: impl Into<Buffer>) -> Step<'a, W> {
         let (from, into) = (self.level.rank(from), into.into());
         let expected = Some((from, into.len()));
@@ -149,7 +149,7 @@ impl<'a, W: Wire> Team<'a, W> {
         sent.await;
     }
 
-    #[inline]
+    #[inline(always)]
     fn unless_failed(self, data: Buffer) -> Buffer {
         if self.has_failed() { of_another_length(&data) } else { data }
     }
@@ -158,18 +158,18 @@ impl<'a, W: Wire> Team<'a, W> {
 /// Messages straight from one user's buffer to another's. As between a send and a receive, the second may be longer:
 /// the standard forbids it, but programs do it and other implementations let them.
 impl<'a, W: Wire> Team<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn deliver(self, to: usize, data: Buffer) -> Step<'a, W> {
         self.step(self.wire().send(self.level.rank(to), data), None)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn accept(self, from: usize, into: Buffer) -> Step<'a, W> {
         self.step(self.wire().receive(self.level.rank(from), into), None)
     }
 
     /// The same, to this rank itself.
-    #[inline]
+    #[inline(always)]
     pub fn copy(self, from: &Buffer, to: &Buffer) {
         let (len, room) = (from.len(), to.len());
         if len > room {
@@ -181,7 +181,7 @@ impl<'a, W: Wire> Team<'a, W> {
 
 /// Reducing. `out` may be the same span as any other argument.
 impl<'a, W: Wire> Team<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn assign(self, from: Span, out: Span) {
         if from != out {
             self.wire().copy(&from.into(), &out.into());
@@ -189,7 +189,7 @@ impl<'a, W: Wire> Team<'a, W> {
     }
 
     /// `out` = `other` (op) `operand`, or the other way round if `side` is the right.
-    #[inline]
+    #[inline(always)]
     pub fn combine(self, reduction: &Reduction, other: Span, side: Side, operand: Span, out: Span) {
         // After a failure an operand may be junk, which a user's function must not see.
         match side {
@@ -248,20 +248,20 @@ impl<'a, W: Wire> Team<'a, W> {
         self.assign(so_far, out);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn side_of(self, member: usize) -> Side {
         if member < self.me() { Side::Left } else { Side::Right }
     }
 }
 
 impl<'a, W: Wire> Team<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn has_failed(self) -> bool {
         self.call.fault.get().is_some()
     }
 
     /// Notes the wire's [interruption](Wire::interruption), and says whether there is one.
-    #[inline]
+    #[inline(always)]
     pub fn is_interrupted(self) -> bool {
         self.wire().interruption().map(|error| self.fail(error)).is_some()
     }
@@ -272,12 +272,12 @@ impl<'a, W: Wire> Team<'a, W> {
         self.fail(wrong_length(self.plan(), self.level.rank(member), len.unwrap_or(0), due));
     }
 
-    #[inline]
+    #[inline(always)]
     fn fail(self, error: Error) {
         fail(self.call, error);
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(self, transfer: W::Transfer, expected: Option<(Rank, usize)>) -> Step<'a, W> {
         Step { transfer: Some(transfer), expected, call: self.call }
     }
@@ -317,7 +317,7 @@ pub struct Step<'a, W: Wire> {
 
 impl<W: Wire> Step<'_, W> {
     /// Looks without waiting.
-    #[inline]
+    #[inline(always)]
     pub fn is_done(&mut self) -> bool {
         Pin::new(self).poll(&mut Context::from_waker(Waker::noop())).is_ready()
     }
@@ -326,7 +326,7 @@ impl<W: Wire> Step<'_, W> {
 impl<W: Wire> Future for Step<'_, W> {
     type Output = ();
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
         let Some(transfer) = &mut self.transfer else { return Poll::Ready(()) };
         match (ready!(Pin::new(transfer).poll(context)), self.expected) {
@@ -344,12 +344,12 @@ impl<W: Wire> Future for Step<'_, W> {
 pub struct Steps<'a, W: Wire>(SmallVec<[Step<'a, W>; 2]>);
 
 impl<'a, W: Wire> Steps<'a, W> {
-    #[inline]
+    #[inline(always)]
     pub fn new() -> Self {
         Self(SmallVec::new())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut step: Step<'a, W>) {
         if !step.is_done() {
             self.0.push(step);
@@ -362,7 +362,7 @@ impl<W: Wire> Unpin for Steps<'_, W> {}
 impl<W: Wire> Future for Steps<'_, W> {
     type Output = ();
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
         while let Some(step) = self.0.last_mut() {
             ready!(Pin::new(step).poll(context));

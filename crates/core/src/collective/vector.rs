@@ -20,12 +20,12 @@ pub struct Vector {
 
 impl Vector {
     /// The input in pieces of whole elements. Working piece by piece bounds the scratch memory.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pieces(&self, limit: usize) -> Pieces {
         pieces(self.input.len(), self.reduction.element_size(), limit)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn calls_user(&self) -> bool {
         self.reduction.kernel().is_none()
     }
@@ -41,7 +41,18 @@ pub struct Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    #[inline]
+    /// The vector, if it is one contiguous piece.
+    #[inline(always)]
+    pub fn whole(team: Team<'_, impl Wire>, vector: &'a Vector) -> Option<Self> {
+        let (input, output) = (Span::of(&vector.input)?, Span::of(&vector.output)?);
+        (input.len() <= super::select::reduction_piece(team)).then_some(Self {
+            input,
+            output,
+            reduction: &vector.reduction,
+        })
+    }
+
+    #[inline(always)]
     pub fn stage(team: Team<'_, impl Wire>, vector: &'a Vector, range: Range<usize>, scratch: &mut Scratch) -> Self {
         let results = if vector.output.is_empty() { 0..0 } else { range.clone() };
         match (Span::of(&vector.input), Span::of(&vector.output)) {
@@ -75,42 +86,42 @@ impl<'a> Piece<'a> {
     }
 
     /// Moves the result to `range` of the user's buffer, unless it is there already.
-    #[inline]
+    #[inline(always)]
     pub fn unstage(self, team: Team<'_, impl Wire>, output: &Buffer, range: Range<usize>) {
         if output.as_contiguous().is_none() && !output.is_empty() {
             team.copy(&self.output.into(), &slice(output, range));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn len(self) -> usize {
         self.input.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unit(self) -> usize {
         self.reduction.element_size()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_in_place(self) -> bool {
         self.input == self.output
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn part(self, range: Range<usize>) -> Self {
         let output = if self.output.len() == 0 { self.output } else { self.output.part(range.clone()) };
         Self { input: self.input.part(range), output, ..self }
     }
 
     /// The piece for a next stage, which goes on from this one's result.
-    #[inline]
+    #[inline(always)]
     pub fn reduced(self) -> Self {
         Self { input: self.output, ..self }
     }
 
     /// The piece with room for partial results, on a rank that gets no result.
-    #[inline]
+    #[inline(always)]
     pub fn with_room(self, scratch: &mut Scratch) -> Self {
         if self.output.len() == self.len() { self } else { Self { output: scratch.span(self.len()), ..self } }
     }

@@ -47,30 +47,34 @@ pub trait Wire: Sync {
 
     fn boards(&self) -> Option<&Boards>;
 
-    /// Waits on a board for a moment, and says whether `is_over` came true.
-    fn linger(&self, is_over: impl FnMut() -> bool) -> bool;
+    /// Waits on a board for a moment, and says whether `is_over` came true. `is_last_on` may be asked whether
+    /// all of the team's `members` that share a CPU wait for the same.
+    fn linger(&self, is_over: impl FnMut() -> bool, members: usize, is_last_on: impl FnOnce(u32) -> bool) -> bool;
+
+    /// Blocks until `is_over`, looking again at least whenever it is woken.
+    fn wait(&self, is_over: &mut dyn FnMut() -> bool);
 
     /// Has ranks that wait on a board look again.
     fn wake(&self, ranks: impl Iterator<Item = Rank>);
 
     /// Why the others may never come: one has failed, or the communicator is revoked. Transfers end by themselves then.
-    #[inline]
+    #[inline(always)]
     fn interruption(&self) -> Option<Error> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy(&self, from: &Buffer, to: &Buffer) {
         to.copy_from(from);
     }
 
-    #[inline]
+    #[inline(always)]
     fn combine(&self, reduction: &Reduction, left: Span, right: Span, out: Span) {
         out.combine(reduction, left, right);
     }
 
     /// Lets the simulator overrule the selection table.
-    #[inline]
+    #[inline(always)]
     fn choose<Algorithm: Copy + 'static>(&self, from_table: Algorithm) -> Algorithm {
         from_table
     }
@@ -85,7 +89,7 @@ pub struct EngineWire<'a> {
 }
 
 impl<'a> EngineWire<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of(comm: &'a Comm, tag: Tag) -> Self {
         let traffic = if comm.is_inter() { Traffic::LocalCollective } else { Traffic::Collective };
         let envelope = Envelope { context: comm.context().carrying(traffic), source: comm.rank(), tag };
@@ -96,13 +100,13 @@ impl<'a> EngineWire<'a> {
         Self { group, envelope, comm: None, blocking_call: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn blocking(self, number: NonZeroU64) -> Self {
         Self { blocking_call: Some(number), ..self }
     }
 
     /// The group that holds `rank`, its rank there, and the context that reaches it.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, rank: Rank) -> (&Group, Rank, ContextId) {
         match (rank.0.checked_sub(self.group.size()), self.comm) {
             (Some(remote), Some(comm)) => (comm.peers(), Rank(remote), comm.context().carrying(Traffic::Collective)),
@@ -110,7 +114,7 @@ impl<'a> EngineWire<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pattern(&self, from: Rank) -> Pattern {
         let (_, source, context) = self.locate(from);
         Pattern { context, source: Some(source), tag: Some(self.envelope.tag) }
@@ -120,7 +124,7 @@ impl<'a> EngineWire<'a> {
 impl Wire for EngineWire<'_> {
     type Transfer = EngineTransfer;
 
-    #[inline]
+    #[inline(always)]
     fn send(&self, to: Rank, data: Buffer) -> EngineTransfer {
         let (group, to, context) = self.locate(to);
         EngineTransfer(engine::send(group.peer(to), Envelope { context, ..self.envelope }, data))
@@ -132,18 +136,18 @@ impl Wire for EngineWire<'_> {
         EngineTransfer(engine::multicast(&peers, self.envelope, data))
     }
 
-    #[inline]
+    #[inline(always)]
     fn receive(&self, from: Rank, into: Buffer) -> EngineTransfer {
         EngineTransfer(engine::receive(self.pattern(from), into))
     }
 
-    #[inline]
+    #[inline(always)]
     fn receive_combined(&self, from: Rank, kernel: Kernel, side: Side, operand: Span, out: Span) -> EngineTransfer {
         let combine = Combine { kernel, operand: operand.start(), incoming_first: side == Side::Left };
         EngineTransfer(engine::receive_combined(self.pattern(from), combine, out.into()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn neighbors(&self) -> Option<&Neighbors> {
         self.comm?.topology().map(|topology| topology.neighbors())
     }
@@ -153,7 +157,7 @@ impl Wire for EngineWire<'_> {
         self.blocking_call
     }
 
-    #[inline]
+    #[inline(always)]
     fn interruption(&self) -> Option<Error> {
         engine::damage::closure(self.envelope.context)
     }
@@ -163,11 +167,15 @@ impl Wire for EngineWire<'_> {
     }
 
     #[inline(always)]
-    fn linger(&self, is_over: impl FnMut() -> bool) -> bool {
-        engine::board::linger(is_over)
+    fn linger(&self, is_over: impl FnMut() -> bool, members: usize, is_last_on: impl FnOnce(u32) -> bool) -> bool {
+        engine::board::linger(is_over, |cpu| engine::board::is_whole_node(members) && is_last_on(cpu))
     }
 
-    #[inline]
+    fn wait(&self, is_over: &mut dyn FnMut() -> bool) {
+        engine::board::wait(self.envelope.context, is_over);
+    }
+
+    #[inline(always)]
     fn wake(&self, ranks: impl Iterator<Item = Rank>) {
         engine::board::wake_peers(ranks.map(|rank| self.group.peer(rank)));
     }
@@ -178,7 +186,7 @@ pub struct EngineTransfer(engine::Transfer);
 impl Future for EngineTransfer {
     type Output = Result<usize>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<usize>> {
         Pin::new(&mut self.0).poll(context).map_ok(|status| status.bytes as usize)
     }

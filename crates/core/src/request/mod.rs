@@ -70,6 +70,7 @@ impl Request {
     }
 
     /// Runs a future as a request. It is polled once now, and from then on whenever something that it awaits is done.
+    #[inline(always)]
     pub fn spawn<T: Into<Status>>(
         comm: &Comm,
         runs: Runs,
@@ -79,13 +80,16 @@ impl Request {
     }
 
     /// The same, for a future that belongs to some other object than a communicator.
+    #[inline(always)]
     pub fn spawn_on<T: Into<Status>>(
         channel: usize,
         origin: Handle,
         runs: Runs,
         future: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Self {
-        Self(engine::spawn(channel, runs, origin, Box::pin(engine::Reporting(future))).nameable())
+        // Written in place, a large future costs only its few initial fields.
+        let boxed = Box::write(Box::new_uninit(), engine::Reporting(future));
+        Self(engine::spawn(channel, runs, origin, Box::into_pin(boxed)).nameable())
     }
 
     /// Looks at the request's work under its channel's lock.

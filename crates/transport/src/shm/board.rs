@@ -3,17 +3,26 @@
 //! All members go through the same rising steps, and each posts at most once in a step. Every word has one writer. A
 //! post stays until every member has finished its step, so a member can be many steps ahead of the slowest.
 
+use super::fill::{Filler, Judge};
+use crate::Payload;
+use rankwire_data::Buffer;
 use rankwire_os::shared::{self, Mapping};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, compiler_fence};
+use std::sync::{Arc, Mutex};
 
 const SLOTS: usize = 16;
 /// A call's steps are numbered from its own number times 2 to this. So members that disagreed about one call, which is
 /// an error, are in step again at the next.
 const STEP_BITS: u32 = 12;
-/// A payload up to this length lies in its slot, and its first 48 bytes in the line that the readers poll.
-const INLINE: usize = 240;
+const LINE: usize = 64;
+/// A payload up to this length lies in the line that the readers poll.
+const BESIDE_HEADER: usize = 48;
+/// One up to this length lies in the slot's other lines. Split between them and the first, it would have the writer win
+/// that line from the readers twice.
+const INLINE: usize = size_of::<Slot>() - LINE;
+/// Room for a next post is fetched ahead if it is no longer than this.
+const PREFETCHED: usize = 4096;
 /// Longer ones lie in the two halves of the member's bulk area in turn, where they rotate through this much.
 const ROTATION: usize = 64 << 10;
 
@@ -25,11 +34,20 @@ struct Slot {
     step: AtomicU64,
     label: AtomicU64,
     /// The payload, or its offset in the bulk area.
-    body: [AtomicU64; INLINE / 8],
+    body: [AtomicU64; BESIDE_HEADER / 8],
+    rest: [AtomicU64; 24],
 }
 
-#[repr(C, align(256))]
+#[repr(C, align(128))]
 struct Apart<T>(T);
+
+#[repr(C)]
+struct Member {
+    /// The last step that it has finished.
+    progress: Apart<AtomicU64>,
+    /// One more than the number of the CPU that it last ran on.
+    cpu: Apart<AtomicU32>,
+}
 
 #[repr(C)]
 struct Control {
@@ -38,7 +56,7 @@ struct Control {
     joined: AtomicU32,
 }
 
-/// The control block, each member's last finished step, the slots by step and then member, and the bulk areas.
+/// The control block, the members, the slots by step and then member, and the bulk areas.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     members: usize,
@@ -49,7 +67,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn of(members: usize) -> Self {
-        let slots = (1 + members) * size_of::<Apart<AtomicU64>>();
+        let slots = (1 + members) * size_of::<Member>();
         let bulk = (slots + SLOTS * members * size_of::<Slot>()).next_multiple_of(shared::page_size());
         Self { members, slots, bulk, len: bulk + members * 2 * Board::LONGEST }
     }
@@ -65,6 +83,7 @@ pub struct Board {
     finished: AtomicU64,
     bulk_posts: AtomicU64,
     posts: [Record; SLOTS],
+    filling: Mutex<(Filler, Judge)>,
     _tally: Arc<()>,
 }
 
@@ -99,10 +118,12 @@ impl Step {
 impl Board {
     /// The longest payload of a post.
     pub const LONGEST: usize = 256 << 10;
+    /// The unit in which [`Board::fill`] compares its two ways.
+    pub const FILLED_AT_ONCE: usize = 16 << 10;
 
     pub(super) fn new(memory: Mapping, shape: Shape, me: usize, tally: Arc<()>) -> Self {
-        let [latest, finished, bulk_posts] = Default::default();
-        let board = Self { memory, shape, me, latest, finished, bulk_posts, posts: Default::default(), _tally: tally };
+        let ([latest, finished, bulk_posts], posts, filling) = Default::default();
+        let board = Self { memory, shape, me, latest, finished, bulk_posts, posts, filling, _tally: tally };
         board.control().joined.fetch_add(1, Relaxed);
         if !rankwire_os::fence::heavy_is_allowed() {
             // Without heavy fences a sleeper is seen in time only by a waker that always fences.
@@ -116,6 +137,11 @@ impl Board {
     pub fn next_step(&self, call: u64) -> Step {
         let step = (self.latest.load(Relaxed) + 1).max(call << STEP_BITS);
         self.latest.store(step, Relaxed);
+        // With the next call's slot already ours, its post costs one transfer between cores instead of two.
+        prefetch::<true>(
+            std::ptr::from_ref(self.slot(Step((call + 1) << STEP_BITS), self.me)).cast(),
+            size_of::<Slot>(),
+        );
         Step(step)
     }
 
@@ -126,7 +152,7 @@ impl Board {
         let record = &self.posts[step.slot()];
         let mut free_after = record.step.load(Relaxed);
         let (start, taken) = match len {
-            ..=INLINE => (self.body(step, self.me), 0..0),
+            ..=INLINE => (self.body(step, self.me, len), 0..0),
             _ => {
                 let offset = self.place_in_bulk(len, &mut free_after);
                 (self.bulk(self.me, offset, len), offset as u32..(offset + len) as u32)
@@ -140,9 +166,9 @@ impl Board {
 
     fn place_in_bulk(&self, len: usize, free_after: &mut u64) -> usize {
         assert!(len <= Self::LONGEST);
-        let turn = self.bulk_posts.load(Relaxed) as usize;
-        self.bulk_posts.store(turn as u64 + 1, Relaxed);
-        let offset = turn % 2 * Self::LONGEST + turn / 2 % (SLOTS / 2) * len.next_power_of_two() % ROTATION;
+        let turn = self.bulk_posts.load(Relaxed);
+        self.bulk_posts.store(turn + 1, Relaxed);
+        let offset = bulk_offset(turn, len);
         for Record { step, start, end } in &self.posts {
             if (start.load(Relaxed) as usize) < offset + len && offset < end.load(Relaxed) as usize {
                 *free_after = step.load(Relaxed).max(*free_after);
@@ -160,23 +186,36 @@ impl Board {
     #[inline(never)]
     fn survey(&self) -> u64 {
         // Pairs with the store in `finish`.
-        let slowest = (0..self.shape.members).map(|member| self.progress(member).load(Acquire)).min().unwrap_or(0);
+        let slowest =
+            (0..self.shape.members).map(|member| self.member(member).progress.0.load(Acquire)).min().unwrap_or(0);
         self.finished.store(slowest.max(self.finished.load(Relaxed)), Relaxed);
         slowest
     }
 
     /// Shows the post whose room has been filled. This member must have finished the steps before.
     #[inline(always)]
-    pub fn publish(&self, step: Step, label: u64) {
-        let (slot, record) = (self.slot(step, self.me), &self.posts[step.slot()]);
-        if record.end.load(Relaxed) != 0 {
-            slot.body[0].store(record.start.load(Relaxed).into(), Relaxed);
+    pub fn publish(&self, step: Step, len: usize, label: u64) {
+        let slot = self.slot(step, self.me);
+        if len > INLINE {
+            slot.body[0].store(self.posts[step.slot()].start.load(Relaxed).into(), Relaxed);
         }
         slot.label.store(label, Relaxed);
-        // Pairs with the load in `label`.
+        // Pairs with the loads in `has_post` and `label`.
         slot.step.store(step.0, Release);
-        // With the next call's line already ours, its post costs one transfer between cores instead of two.
-        prefetch_for_writing(self.slot(Step((step.0 >> STEP_BITS) + 1 << STEP_BITS), self.me));
+        // The next call is likely to post as much.
+        if (INLINE + 1..=PREFETCHED).contains(&len) {
+            prefetch::<true>(self.bulk(self.me, bulk_offset(self.bulk_posts.load(Relaxed), len), len), len);
+        }
+    }
+
+    /// Whether a member's post is there. If it is `len` bytes long, the rest of its slot is fetched along with the answer.
+    #[inline(always)]
+    pub fn has_post(&self, step: Step, member: usize, len: usize) -> bool {
+        let slot = self.slot(step, member);
+        if (BESIDE_HEADER + 1..=INLINE).contains(&len) {
+            prefetch::<false>(slot.rest.as_ptr().cast(), len);
+        }
+        slot.step.load(Acquire) == step.0
     }
 
     /// The label of a member's post, if that is there.
@@ -190,9 +229,34 @@ impl Board {
     #[inline(always)]
     pub fn payload(&self, step: Step, member: usize, len: usize) -> *mut u8 {
         match len {
-            ..=INLINE => self.body(step, member),
+            ..=INLINE => self.body(step, member, len),
             _ => self.bulk(member, self.slot(step, member).body[0].load(Relaxed) as usize, len),
         }
+    }
+
+    /// Copies long data of which each byte has one reader into a room, past the caches if that has proved faster.
+    pub fn fill(&self, data: &Buffer, room: &mut [u8]) {
+        let (filler, judge) = &mut *self.filling.lock().expect("nothing panics under this lock");
+        for (index, piece) in room.chunks_mut(Self::FILLED_AT_ONCE).enumerate() {
+            let payload = Payload { start: index * Self::FILLED_AT_ONCE, ..Payload::whole(data) };
+            judge.weigh_alone(filler.fill(&payload, piece, judge.verdict()), piece.len());
+        }
+    }
+
+    /// Notes this member's CPU, and gives those that all have noted.
+    #[inline]
+    pub fn cpus(&self, own: u32) -> impl Iterator<Item = Option<u32>> + Clone {
+        let seat = |member| &self.member(member).cpu.0;
+        if seat(self.me).load(Relaxed) != own.wrapping_add(1) {
+            seat(self.me).store(own.wrapping_add(1), Relaxed);
+        }
+        (0..self.shape.members).map(move |member| seat(member).load(Relaxed).checked_sub(1))
+    }
+
+    /// Whether all who were last seen on this member's CPU have posted.
+    #[inline]
+    pub fn is_last_on(&self, own: u32, step: Step) -> bool {
+        self.cpus(own).enumerate().all(|(member, cpu)| cpu != Some(own) || self.has_post(step, member, 0))
     }
 
     /// Says that this member reads no more of the step. If it saw everybody's post, they are past the steps before.
@@ -201,7 +265,7 @@ impl Board {
         if saw_all {
             self.finished.store(step.0 - 1, Relaxed);
         }
-        self.progress(self.me).store(step.0, Release);
+        self.member(self.me).progress.0.store(step.0, Release);
     }
 
     /// After `publish` or `finish`: whether to fence and wake the other members.
@@ -227,9 +291,9 @@ impl Board {
     }
 
     #[inline(always)]
-    fn progress(&self, member: usize) -> &AtomicU64 {
+    fn member(&self, member: usize) -> &Member {
         // SAFETY: one follows the control block for each member, and callers pass a member's number.
-        unsafe { &self.memory.start().cast::<Apart<AtomicU64>>().add(1 + member).as_ref().0 }
+        unsafe { self.memory.start().cast::<Member>().add(1 + member).as_ref() }
     }
 
     #[inline(always)]
@@ -241,8 +305,9 @@ impl Board {
     }
 
     #[inline(always)]
-    fn body(&self, step: Step, member: usize) -> *mut u8 {
-        self.slot(step, member).body.as_ptr().cast_mut().cast()
+    fn body(&self, step: Step, member: usize, len: usize) -> *mut u8 {
+        let slot = self.slot(step, member);
+        if len <= BESIDE_HEADER { slot.body.as_ptr() } else { slot.rest.as_ptr() }.cast_mut().cast()
     }
 
     #[inline(always)]
@@ -263,12 +328,21 @@ impl Drop for Board {
 }
 
 #[inline(always)]
-fn prefetch_for_writing(slot: &Slot) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: it is a hint, which x86-64 processors that lack it ignore.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
+fn bulk_offset(turn: u64, len: usize) -> usize {
+    let turn = turn as usize % SLOTS;
+    turn % 2 * Board::LONGEST + turn / 2 * len.next_power_of_two() % ROTATION
+}
+
+#[inline(always)]
+fn prefetch<const FOR_WRITING: bool>(start: *const u8, len: usize) {
+    for _line in (0..len.div_ceil(LINE)).map(|line| start.wrapping_add(line * LINE)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: these are hints, which never fault and which x86-64 processors that lack them ignore.
+        unsafe {
+            match FOR_WRITING {
+                true => std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags)),
+                false => std::arch::asm!("prefetcht0 [{}]", in(reg) _line, options(nostack, readonly, preserves_flags)),
+            }
+        }
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = slot;
 }

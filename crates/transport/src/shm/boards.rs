@@ -83,7 +83,7 @@ mod tests {
         let room = first.room(step, Board::LONGEST);
         // SAFETY: nothing was posted before, so the room is free.
         unsafe { room.start.write_bytes(7, Board::LONGEST) };
-        first.publish(step, 1);
+        first.publish(step, Board::LONGEST, 1);
         drop(first);
         assert_eq!(second.label(step, 0), Some(1));
         // SAFETY: the post is there, and this long.

@@ -109,6 +109,17 @@ impl Judge {
         self.weigh(trial, (began.elapsed().as_nanos() as f32 + trial.nanoseconds as f32) / len as f32)
     }
 
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// For a writer that hears nothing from its readers, whom streaming costs about half as much again.
+    pub fn weigh_alone(&mut self, trial: Trial, len: usize) {
+        if trial.round != 0 {
+            self.weigh(trial, trial.nanoseconds as f32 / len as f32 * if trial.streamed != 0 { 1.4 } else { 1. });
+        }
+    }
+
     fn weigh(&mut self, trial: Trial, cost: f32) -> Option<Verdict> {
         if trial.round == 1 {
             self.first = cost;

@@ -27,6 +27,15 @@ pub enum Algorithm {
 }
 
 impl Collective for Allgather {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.mine.clone().unwrap_or(Buffer::empty()), self.all.block(0)])
+    }
+
+    #[inline(always)]
+    fn on_board<W: Wire>(&self, team: Team<'_, W>) -> bool {
+        posted(team, self.mine.as_ref(), &self.all)
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         if let (Some(remote), Some(mine)) = (team.remote(), &self.mine) {
             return Box::pin(across(team, remote, mine, &self.all)).await;
@@ -82,9 +91,8 @@ async fn across<W: Wire>(team: Team<'_, W>, remote: Team<'_, W>, mine: &Buffer, 
 }
 
 async fn within(team: Team<'_, impl Wire>, mine: Option<&Buffer>, all: &Blocks, total: usize) {
-    if let Some(posts) = select::posted_move(team, all.longest(team.size())) {
-        let own = all.block(team.me());
-        return moving::allgather(posts, unless_placed(team, mine, &own), all).await;
+    if posted(team, mine, all) {
+        return;
     }
     let algorithm = select::allgather(team, total);
     if let Some(mine) = mine.filter(|_| algorithm != Algorithm::Direct) {
@@ -96,6 +104,13 @@ async fn within(team: Team<'_, impl Wire>, mine: Option<&Buffer>, all: &Blocks, 
         Algorithm::Bruck => bruck(team, all, total).await,
         Algorithm::Ring => ring(team, all, true).await,
     }
+}
+
+#[inline(always)]
+fn posted(team: Team<'_, impl Wire>, mine: Option<&Buffer>, all: &Blocks) -> bool {
+    let Some(posts) = select::posted_move(team, all.longest(team.size())) else { return false };
+    moving::allgather(posts, unless_placed(team, mine, &all.block(team.me())), all);
+    true
 }
 
 /// A block that is not as long as its place is sent from there, so that its length is the one that is due.

@@ -3,11 +3,13 @@
 
 use std::ops::Range;
 
+use rankwire_data::Buffer;
+
 use super::{allgather, bcast, reduce};
 use crate::Rank;
 use crate::collective::blocks::{part, share};
 use crate::collective::memory::{Scratch, Span};
-use crate::collective::posted::reducing::{self, Stages};
+use crate::collective::posted::reducing;
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::powers;
 use crate::collective::vector::Piece;
@@ -31,6 +33,15 @@ pub enum Algorithm {
 }
 
 impl Collective for Allreduce {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.0.input.clone(), self.0.output.clone()])
+    }
+
+    #[inline(always)]
+    fn on_board<W: Wire>(&self, team: Team<'_, W>) -> bool {
+        Piece::whole(team, &self.0).is_some_and(|piece| reducing::reduce(team, None, piece))
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         let mut staged = Scratch::default();
         for range in self.0.pieces(select::reduction_piece(team)) {
@@ -74,10 +85,8 @@ pub async fn composed(team: Team<'_, impl Wire>, mut piece: Piece<'_>) {
 }
 
 pub async fn within(team: Team<'_, impl Wire>, piece: Piece<'_>) {
-    match select::posted_reduction(team, piece, true) {
-        Some((posts, Stages::One)) => return reducing::whole(posts, None, piece).await,
-        Some((posts, Stages::Two)) => return reducing::in_parts(posts, None, piece).await,
-        None => {}
+    if reducing::reduce(team, None, piece) {
+        return;
     }
     match select::allreduce(team, piece.len(), piece.reduction.commutative()) {
         Algorithm::Swap => swap(team, team.me() ^ 1, piece).await,
@@ -215,7 +224,7 @@ impl Cube {
         let me = team.me();
         if me >= 2 * self.pairs {
             Some(me - self.pairs)
-        } else if me % 2 == 0 {
+        } else if me.is_multiple_of(2) {
             team.fold(piece.reduction, me + 1, Side::Right, piece.input, piece.output).await;
             *piece = piece.reduced();
             Some(me / 2)
@@ -228,7 +237,7 @@ impl Cube {
     async fn leave(self, team: Team<'_, impl Wire>, result: Span) {
         let me = team.me();
         if me < 2 * self.pairs {
-            if me % 2 == 0 { team.send(me + 1, result) } else { team.receive(me - 1, result) }.await;
+            if me.is_multiple_of(2) { team.send(me + 1, result) } else { team.receive(me - 1, result) }.await;
         }
     }
 }

@@ -31,21 +31,25 @@ const WINDOW: usize = 64;
 const SET_ASIDE: usize = 512 << 10;
 
 impl Collective for Alltoall {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.outgoing.as_ref()?.block(0), self.incoming.block(0)])
+    }
+
+    #[inline(always)]
+    fn on_board<W: Wire>(&self, team: Team<'_, W>) -> bool {
+        let Some((out, into, each)) = self.even() else { return false };
+        select::posted_alltoall(team, each).map(|posts| moving::alltoall(posts, out, into, each)).is_some()
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
-        let (into, each) = match (&self.outgoing, &self.incoming) {
-            (None | Some(Blocks::Even { .. }), Blocks::Even { whole, each }) if team.remote().is_none() => {
-                (whole, *each)
-            }
-            (Some(outgoing), incoming) => return direct(team, outgoing, incoming).await,
-            (None, blocks) => return Box::pin(pairwise(team, blocks)).await,
+        let Some((mut out, into, each)) = self.even().filter(|_| team.remote().is_none()) else {
+            return match &self.outgoing {
+                Some(outgoing) => direct(team, outgoing, &self.incoming).await,
+                None => Box::pin(pairwise(team, &self.incoming)).await,
+            };
         };
-        let mut out = match &self.outgoing {
-            Some(Blocks::Even { whole, .. }) if whole.len() == into.len() => Some(whole),
-            Some(outgoing) => return direct(team, outgoing, &self.incoming).await,
-            None => None,
-        };
-        if let Some(posts) = select::posted_alltoall(team, each) {
-            return moving::alltoall(posts, out, into, each).await;
+        if self.on_board(team) {
+            return;
         }
         let (mut scratch, aside);
         if out.is_none() && into.len() <= SET_ASIDE {
@@ -61,6 +65,19 @@ impl Collective for Alltoall {
             Algorithm::Direct => direct(team, outgoing, &self.incoming).await,
             Algorithm::Bruck => Box::pin(bruck(team, outgoing, &self.incoming, each)).await,
             Algorithm::Central => Box::pin(central(team, out, into, each)).await,
+        }
+    }
+}
+
+impl Alltoall {
+    /// The outgoing and incoming blocks and their length, if that is the same for all.
+    #[inline(always)]
+    fn even(&self) -> Option<(Option<&Buffer>, &Buffer, usize)> {
+        let Blocks::Even { whole: into, each } = &self.incoming else { return None };
+        match &self.outgoing {
+            Some(Blocks::Even { whole: out, each: same }) if same == each => Some((Some(out), into, *each)),
+            Some(_) => None,
+            None => Some((None, into, *each)),
         }
     }
 }

@@ -19,6 +19,15 @@ pub enum Algorithm {
 const SIGNAL: Buffer = Buffer::empty();
 
 impl Collective for Barrier {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([Buffer::empty(), Buffer::empty()])
+    }
+
+    #[inline(always)]
+    fn on_board<W: Wire>(&self, team: Team<'_, W>) -> bool {
+        select::posted_barrier(team).map(|posts| moving::signal(posts, true, 0..team.size())).is_some()
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         let hierarchy = team.plan().by_cache();
         // The leaders of an intercommunicator's two sides are one more team above all the others.
@@ -29,7 +38,7 @@ impl Collective for Barrier {
         if let Some(top) = top {
             let team = team.at(top);
             match (select::posted_barrier(team), select::barrier(team)) {
-                (Some(posts), _) => moving::signal(posts, true, 0..team.size()).await,
+                (Some(posts), _) => moving::signal(posts, true, 0..team.size()),
                 (None, Algorithm::Dissemination { radix }) => dissemination(team, radix).await,
                 (None, Algorithm::Central) => central(team).await,
             }
@@ -65,7 +74,7 @@ async fn central(team: Team<'_, impl Wire>) {
 
 async fn arrive(team: Team<'_, impl Wire>) {
     if let Some(posts) = Posts::of(team) {
-        return moving::signal(posts, team.me() != 0, 0..if team.me() == 0 { team.size() } else { 0 }).await;
+        return moving::signal(posts, team.me() != 0, 0..if team.me() == 0 { team.size() } else { 0 });
     }
     if team.me() != 0 {
         return team.send(0, SIGNAL).await;
@@ -79,7 +88,7 @@ async fn arrive(team: Team<'_, impl Wire>) {
 
 async fn release(team: Team<'_, impl Wire>) {
     if let Some(posts) = Posts::of(team) {
-        return moving::signal(posts, team.me() == 0, 0..1).await;
+        return moving::signal(posts, team.me() == 0, 0..1);
     }
     if team.me() == 0 { team.send_to_others(SIGNAL) } else { team.receive(0, SIGNAL) }.await;
 }

@@ -24,10 +24,26 @@ pub enum Algorithm {
 }
 
 impl Collective for Bcast {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([Buffer::empty(), Buffer::empty()])
+    }
+
+    #[inline(always)]
+    fn on_board<W: Wire>(&self, team: Team<'_, W>) -> bool {
+        let (Root::Rank(root), Some(posts)) = (self.root, select::posted_move(team, self.buffer.len())) else {
+            return false;
+        };
+        moving::bcast(posts, root.index(), &self.buffer);
+        true
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         let buffer = &self.buffer;
         let root = match (self.root, team.remote()) {
             _ if buffer.is_empty() => return,
+            (Root::Rank(root), None) if team.plan().is_flat() && buffer.len() <= select::bcast_piece(team) => {
+                return within(team, root.index(), buffer).await;
+            }
             (Root::Rank(root), None) => root,
             (Root::Rank(root), Some(remote)) => {
                 if team.me() == 0 {
@@ -58,7 +74,7 @@ pub async fn layered(team: Team<'_, impl Wire>, root: Rank, buffer: &Buffer) {
 
 pub async fn within(team: Team<'_, impl Wire>, root: usize, buffer: &Buffer) {
     if let Some(posts) = select::posted_move(team, buffer.len()) {
-        return moving::bcast(posts, root, buffer).await;
+        return moving::bcast(posts, root, buffer);
     }
     match select::bcast(team, buffer.len()) {
         Algorithm::Direct => direct(team, root, buffer).await,

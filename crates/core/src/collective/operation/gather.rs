@@ -25,6 +25,10 @@ pub enum Algorithm {
 }
 
 impl Collective for Gather {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.mine.clone().unwrap_or(Buffer::empty()), self.all.block(0)])
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         let (root, all) = match (self.root, team.remote(), &self.mine) {
             (Root::Rank(root), None, _) => (root.index(), &self.all),

@@ -1,10 +1,12 @@
 //! `MPI_Reduce`.
 
+use rankwire_data::Buffer;
+
 use super::allreduce::{self, Owners};
 use crate::Rank;
 use crate::collective::blocks::slice;
 use crate::collective::memory::Scratch;
-use crate::collective::posted::reducing::{self, Stages};
+use crate::collective::posted::reducing;
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::Tree;
 use crate::collective::vector::Piece;
@@ -29,6 +31,16 @@ pub enum Algorithm {
 }
 
 impl Collective for Reduce {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.vector.input.clone(), self.vector.output.clone()])
+    }
+
+    #[inline(always)]
+    fn on_board<W: Wire>(&self, team: Team<'_, W>) -> bool {
+        let Root::Rank(root) = self.root else { return false };
+        Piece::whole(team, &self.vector).is_some_and(|piece| reducing::reduce(team, Some(root.index()), piece))
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         let vector = &self.vector;
         let (mut staged, mut room) = (Scratch::default(), Scratch::default());
@@ -40,7 +52,11 @@ impl Collective for Reduce {
                     if speaks.is_some() {
                         piece = piece.with_room(&mut room);
                     }
-                    layered(team, if remote.is_some() { Rank(0) } else { root }, piece).await;
+                    match remote {
+                        None if team.plan().is_flat() => within(team, root.index(), piece).await,
+                        None => layered(team, root, piece).await,
+                        Some(_) => layered(team, Rank(0), piece).await,
+                    }
                     match speaks {
                         Some(remote) => remote.send(root.index(), piece.output).await,
                         None => piece.unstage(team, &vector.output, range),
@@ -73,12 +89,8 @@ pub async fn layered(team: Team<'_, impl Wire>, root: Rank, mut piece: Piece<'_>
 
 /// Members other than the root need no output, and one that they have is overwritten.
 pub async fn within(team: Team<'_, impl Wire>, root: usize, piece: Piece<'_>) {
-    match select::posted_reduction(team, piece, false) {
-        Some((posts, Stages::One)) => return reducing::whole(posts, Some(root), piece).await,
-        Some((posts, Stages::Two)) => {
-            return reducing::in_parts(posts, Some(root), piece.with_room(&mut Scratch::default())).await;
-        }
-        None => {}
+    if reducing::reduce(team, Some(root), piece) {
+        return;
     }
     match select::reduce(team, piece.len()) {
         Algorithm::Direct if team.me() == root => team.fold_all(piece.reduction, piece.input, piece.output).await,

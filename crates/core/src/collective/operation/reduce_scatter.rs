@@ -42,6 +42,10 @@ pub enum Algorithm {
 }
 
 impl Collective for ReduceScatter {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.vector.input.clone(), self.vector.output.clone()])
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         match select::reduce_scatter(team, self.vector.input.len()) {
             Algorithm::Direct if team.remote().is_none() => self.direct(team).await,

@@ -1,5 +1,7 @@
 //! `MPI_Scan` and `MPI_Exscan`.
 
+use rankwire_data::Buffer;
+
 use crate::collective::memory::Scratch;
 use crate::collective::team::{Steps, Team};
 use crate::collective::tree::powers;
@@ -19,6 +21,10 @@ pub enum Algorithm {
 }
 
 impl Collective for Scan {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.0.input.clone(), self.0.output.clone()])
+    }
+
     fn on<W: Wire>(&self, team: Team<'_, W>) -> impl Future<Output = ()> + Send {
         scan(team, &self.0, true)
     }
@@ -29,6 +35,10 @@ impl Collective for Scan {
 }
 
 impl Collective for Exscan {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([Buffer::empty(), Buffer::empty()])
+    }
+
     fn on<W: Wire>(&self, team: Team<'_, W>) -> impl Future<Output = ()> + Send {
         scan(team, &self.0, false)
     }

@@ -25,6 +25,10 @@ pub enum Algorithm {
 }
 
 impl Collective for Scatter {
+    fn alone(&self) -> Option<[Buffer; 2]> {
+        Some([self.all.block(0), self.mine.clone()?])
+    }
+
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         let root = match (self.root, team.remote(), &self.mine) {
             (Root::Rank(root), None, _) => root.index(),

@@ -2,13 +2,13 @@
 //!
 //! That takes no matching and one step, whoever comes last. A board belongs to one team of one communicator, which
 //! gets it only once it has proved busy. Results have the same bits with and without it.
+//!
+//! As only blocking calls come here, the algorithms are plain functions, which cost less than futures.
 
 pub mod moving;
 pub mod reducing;
 
 use std::ops::Range;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 
 use rankwire_data::Buffer;
 use rankwire_transport::shm::{Board, Step};
@@ -73,41 +73,57 @@ struct Round<'a, W> {
     step: Step,
 }
 
-impl<'a, W: Wire> Round<'a, W> {
+impl<W> Clone for Round<'_, W> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<W> Copy for Round<'_, W> {}
+
+impl<W: Wire> Round<'_, W> {
     /// Posts `len` bytes, which `fill` writes, as a part of `total`.
     #[inline(always)]
-    async fn post(&self, total: usize, len: usize, fill: impl FnOnce(Span)) {
+    fn post(self, total: usize, len: usize, fill: impl FnOnce(Span)) {
         let room = self.board.room(self.step, len);
-        self.until(|| self.board.is_free(room)).await;
-        if self.team.has_failed() && self.team.is_interrupted() {
-            return;
+        if self.until(false, move || self.board.is_free(room)) {
+            // SAFETY: the room is free and this long, and the board outlives the call.
+            fill(unsafe { Span::new(room.start, len) });
+            self.board.publish(self.step, len, if self.team.has_failed() { FAILED } else { total as u64 });
+            self.wake_dozers();
         }
-        // SAFETY: the room is free and this long, and the board outlives the call.
-        fill(unsafe { Span::new(room.start, len) });
-        self.board.publish(self.step, if self.team.has_failed() { FAILED } else { total as u64 });
-        self.wake_dozers();
     }
 
+    /// Fills a part of a post that only one member reads.
     #[inline(always)]
-    fn post_copy(&self, total: usize, data: &Buffer) -> impl Future<Output = ()> {
-        self.post(total, data.len(), move |room| self.team.copy(data, &room.into()))
+    fn fill_for_one(self, data: &Buffer, part: Span) {
+        if part.len() < Board::FILLED_AT_ONCE {
+            return self.team.copy(data, &part.into());
+        }
+        // SAFETY: it lies in this member's room, which nobody reads yet.
+        self.board.fill(data, unsafe { std::slice::from_raw_parts_mut(part.start(), part.len()) });
     }
 
-    /// Waits for the posts of those of `members` that are others. After a failure they might never come.
+    /// Waits for the posts, of about `len` bytes, of those of `members` that are others. After a failure they might
+    /// never come.
     #[inline(always)]
-    fn arrival_of(&self, mut members: Range<usize>) -> impl Future<Output = ()> {
-        self.until(move || {
-            let is_there = |member| member == self.team.me() || self.board.label(self.step, member).is_some();
-            while !members.is_empty() && is_there(members.start) {
-                members.start += 1;
-            }
-            members.is_empty() || self.team.has_failed()
-        })
+    fn await_posts(self, members: Range<usize>, len: usize) {
+        let (me, mut next, for_all) = (self.team.me(), members.start, members.len() == self.team.size());
+        // Fetching a payload early slows a writer that is late, as a root often is.
+        let len = if for_all { len } else { 0 };
+        if !self.team.has_failed() {
+            self.until(for_all, move || {
+                while next < members.end && (next == me || self.board.has_post(self.step, next, len)) {
+                    next += 1;
+                }
+                next >= members.end
+            });
+        }
     }
 
-    /// The post that has arrived from a member, unless it is not the expected part of `total` or something failed.
+    /// The post that has come from a member, unless it is not the expected part of `total` or something has failed.
     #[inline(always)]
-    fn read(&self, member: usize, total: usize, len: usize) -> Option<Span> {
+    fn read(self, member: usize, total: usize, len: usize) -> Option<Span> {
         let label = self.board.label(self.step, member).filter(|_| !self.team.has_failed())?;
         if label != total as u64 {
             self.team.disagree(member, (label != FAILED).then_some(label as usize), total);
@@ -119,53 +135,38 @@ impl<'a, W: Wire> Round<'a, W> {
 
     /// `saw_all` says that this member has awaited everybody's post.
     #[inline(always)]
-    fn finish(&self, saw_all: bool) {
+    fn finish(self, saw_all: bool) {
         self.board.finish(self.step, saw_all && !self.team.has_failed());
         self.wake_dozers();
     }
 
     #[inline(always)]
-    fn wake_dozers(&self) {
+    fn wake_dozers(self) {
         if self.board.has_dozers() {
-            self.team.wire().wake(self.team.others().map(|member| self.team.level().rank(member)));
+            wake(self.team);
         }
     }
 
+    /// False if the wait was interrupted. `for_all` says that it is for everybody's post.
     #[inline(always)]
-    fn until<F: FnMut() -> bool + Unpin>(&self, is_over: F) -> Until<'a, W, F> {
-        Until { team: self.team, board: self.board, is_over, dozing: false }
+    fn until(self, for_all: bool, mut is_over: impl FnMut() -> bool + Copy) -> bool {
+        let is_last_on = |cpu| for_all && self.board.is_last_on(cpu, self.step);
+        is_over()
+            || self.team.wire().linger(is_over, self.team.size(), is_last_on)
+            || doze(self.team, self.board, is_over)
     }
 }
 
-/// Lingers, and then leaves the waiting to the engine, which advances messages and in the end sleeps.
-struct Until<'a, W, F> {
-    team: Team<'a, W>,
-    board: &'a Board,
-    is_over: F,
-    dozing: bool,
+/// Leaves the waiting to the engine, which advances messages meanwhile and in the end sleeps.
+#[cold]
+fn doze(team: Team<'_, impl Wire>, board: &Board, mut is_over: impl FnMut() -> bool) -> bool {
+    board.begin_dozing();
+    team.wire().wait(&mut || is_over() || team.is_interrupted());
+    board.end_dozing();
+    is_over()
 }
 
-impl<W: Wire, F: FnMut() -> bool + Unpin> Future for Until<'_, W, F> {
-    type Output = ();
-
-    #[inline(always)]
-    fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<()> {
-        let Self { team, board, is_over, dozing } = &mut *self;
-        if is_over() || !*dozing && team.wire().linger(is_over) || team.is_interrupted() {
-            return Poll::Ready(());
-        }
-        if !std::mem::replace(dozing, true) {
-            board.begin_dozing();
-        }
-        Poll::Pending
-    }
-}
-
-impl<W, F> Drop for Until<'_, W, F> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if self.dozing {
-            self.board.end_dozing();
-        }
-    }
+#[cold]
+fn wake(team: Team<'_, impl Wire>) {
+    team.wire().wake(team.others().map(|member| team.level().rank(member)));
 }

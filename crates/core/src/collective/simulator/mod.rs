@@ -7,7 +7,7 @@ mod tests;
 mod world;
 
 use std::any::Any;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Mutex;
 use std::task::{Context, Waker};
 
@@ -19,6 +19,7 @@ use self::world::{SimulatedWire, World};
 use super::Collective;
 use super::posted::SetUp;
 use super::team::Call;
+use super::wire::Wire;
 use crate::{Rank, Result};
 
 /// An algorithm to use wherever its operation's table is consulted.
@@ -44,24 +45,38 @@ fn simulate<C: Collective>(machine: &Machine, choice: Choice<'_>, operations: &[
         .zip(&plans)
         .map(|(rank, plan)| Call::new(SimulatedWire::new(&world, Rank(rank), choice, boards.as_ref()), plan))
         .collect();
-    let mut running: Vec<Option<Pin<Box<_>>>> = operations
-        .iter()
-        .zip(&calls)
-        .map(|(operation, call)| {
-            Some(Box::pin(async move {
-                if machine.boards {
-                    SetUp.on(call.everyone()).await;
-                }
-                operation.on(call.everyone()).await;
-            }))
-        })
-        .collect();
     let world = || world.lock().expect("no rank has panicked");
-    loop {
-        let Some(rank) = world().wake_next(|rank| running[rank].is_some()) else { break };
-        running[rank].take_if(|future| future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+    let futures = operations.iter().zip(&calls).map(|(operation, call)| async move {
+        let team = call.everyone();
+        if machine.boards {
+            SetUp.on(team).await;
+        }
+        if !(team.plan().is_flat() && operation.on_board(team)) {
+            operation.on(team).await;
+        }
+    });
+    if machine.boards {
+        // A wait on a board blocks, so each rank needs a thread, and the time means nothing.
+        std::thread::scope(|scope| {
+            for (future, call) in futures.zip(&calls) {
+                scope.spawn(move || {
+                    let mut future = pin!(future);
+                    call.everyone().wire().wait(&mut || is_done(future.as_mut()));
+                });
+            }
+        });
+    } else {
+        let mut running: Vec<_> = futures.map(|future| Some(Box::pin(future))).collect();
+        loop {
+            let Some(rank) = world().wake_next(|rank| running[rank].is_some()) else { break };
+            running[rank].take_if(|future| is_done(future.as_mut()));
+        }
+        assert_eq!(running.iter().position(Option::is_some), None, "this rank waits for ever");
     }
-    assert_eq!(running.iter().position(Option::is_some), None, "this rank waits for ever");
     assert_eq!(world().unmatched(), None, "a message between these ranks was never received");
     Outcome { microseconds: world().latest_clock(), results: calls.iter().map(Call::outcome).collect() }
+}
+
+fn is_done(future: Pin<&mut impl Future>) -> bool {
+    future.poll(&mut Context::from_waker(Waker::noop())).is_ready()
 }

@@ -6,6 +6,8 @@ use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 use rankwire_data::{Buffer, Kernel};
 use rankwire_transport::shm::Boards;
@@ -19,6 +21,8 @@ use crate::op::Reduction;
 use crate::topology::Neighbors;
 use crate::{Rank, Result, error};
 
+const FOR_EVER: Duration = Duration::from_secs(300);
+
 pub struct World<'a> {
     machine: &'a Machine,
     clocks: Vec<f64>,
@@ -26,6 +30,7 @@ pub struct World<'a> {
     links: Vec<f64>,
     /// When to poll whom. The bits of a time sort as it does.
     events: BinaryHeap<Reverse<(u64, u32)>>,
+    threads: Vec<Option<Thread>>,
     transfers: Vec<Progress>,
     /// What is unmatched, by sender and receiver.
     pairs: HashMap<(u32, u32), (VecDeque<Message>, VecDeque<Receive>)>,
@@ -63,6 +68,7 @@ impl<'a> World<'a> {
             clocks: vec![0.; machine.ranks as usize],
             links: vec![0.; machine.nodes() as usize],
             events: (0..machine.ranks).map(|rank| Reverse((0, rank))).collect(),
+            threads: vec![None; machine.ranks as usize],
             transfers: Vec::new(),
             pairs: HashMap::new(),
         }
@@ -74,6 +80,13 @@ impl<'a> World<'a> {
         let (time, rank) = events.find(|&(_, rank)| is_running(rank))?;
         self.clocks[rank] = self.clocks[rank].max(f64::from_bits(time));
         Some(rank)
+    }
+
+    /// With a thread for each rank, nobody takes turns.
+    fn unpark_all_due(&mut self) {
+        while let Some(rank) = self.wake_next(|_| true) {
+            self.threads[rank].iter().for_each(Thread::unpark);
+        }
     }
 
     pub fn latest_clock(&self) -> f64 {
@@ -242,8 +255,22 @@ impl<'a> Wire for SimulatedWire<'a> {
         self.boards.filter(|_| self.world().machine.without_room != Some(self.me))
     }
 
-    fn linger(&self, _: impl FnMut() -> bool) -> bool {
+    fn linger(&self, _: impl FnMut() -> bool, _: usize, _: impl FnOnce(u32) -> bool) -> bool {
         false
+    }
+
+    fn wait(&self, is_over: &mut dyn FnMut() -> bool) {
+        self.world().threads[self.me as usize] = Some(thread::current());
+        loop {
+            let over = is_over();
+            self.world().unpark_all_due();
+            if over {
+                return;
+            }
+            let since = Instant::now();
+            thread::park_timeout(FOR_EVER);
+            assert!(since.elapsed() < FOR_EVER, "rank {} waits for ever", self.me);
+        }
     }
 
     fn wake(&self, ranks: impl Iterator<Item = Rank>) {

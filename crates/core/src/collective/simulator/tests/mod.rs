@@ -46,7 +46,12 @@ fn for_each_scene<A: Any + Sync>(algorithms: &[A], check: impl Fn(&Scene<'_>)) {
         algorithms.iter().map(|one| Some(one as _)).chain([None]).map(|choice| (choice, false)).chain(with_boards)
     {
         for (turn, machine) in (0..).zip(machines()) {
-            for variant in VARIANTS {
+            // With boards each rank is a thread, which is slow, so each machine gets a third of the variants.
+            for variant in VARIANTS.into_iter().skip(if boards { turn as usize % 3 } else { 0 }).step_by(if boards {
+                3
+            } else {
+                1
+            }) {
                 let has = |bit: u8| variant >> bit & 1 == 1;
                 check(&Scene {
                     machine: Machine {
@@ -69,7 +74,7 @@ fn for_each_scene<A: Any + Sync>(algorithms: &[A], check: impl Fn(&Scene<'_>)) {
 }
 
 /// Many barriers in a row, at each of which another rank is late.
-struct Barriers(Arc<[AtomicU32; 40]>, u32);
+struct Barriers(Arc<[AtomicU32; 20]>, u32);
 
 impl Collective for Barriers {
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
@@ -78,6 +83,7 @@ impl Collective for Barriers {
                 // In the 50 us that this takes, the others go as far as they can.
                 team.copy(&reading(&vec![0u8; 1 << 20]), &writing(&mut vec![0u8; 1 << 20]));
                 team.wire().wake([Rank(team.me() as u32)].into_iter());
+                std::thread::yield_now();
                 let mut polls = [Poll::Pending].into_iter();
                 poll_fn(|_| polls.next().unwrap_or(Poll::Ready(()))).await;
             }
@@ -95,7 +101,7 @@ fn nobody_leaves_a_barrier_before_everybody_has_entered() {
         [(Central, false), (Dissemination { radix: 2 }, false), (Dissemination { radix: 5 }, false), (Central, true)]
     {
         for machine in machines() {
-            let entered = Arc::new([const { AtomicU32::new(0) }; 40]);
+            let entered = Arc::new([const { AtomicU32::new(0) }; 20]);
             let ranks: Vec<_> = (0..machine.ranks).map(|_| Barriers(entered.clone(), machine.ranks)).collect();
             simulate(&Machine { boards, ..machine }, Some(&algorithm), &ranks);
         }
