@@ -2,7 +2,7 @@
 #include "check.h"
 
 enum { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
-static int form;
+static int form __attribute__((unused));
 
 /* `RUN(Bcast, Ibcast, ...)`; `RUN_C` calls the large-count twins. */
 #define RUN(name, iname, ...) RUN_NAMED(MPI_##name, MPI_##iname, MPI_##name##_init, __VA_ARGS__)
