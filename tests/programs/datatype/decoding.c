@@ -82,6 +82,8 @@ static void predefined_types(void) {
     int length, size;
     MPI_Type_get_name(MPI_2INT, name, &length);
     CHECK_STR(name, "MPI_2INT");
+    MPI_Type_get_name(MPI_DATATYPE_NULL, name, &length);
+    CHECK_STR(name, "MPI_DATATYPE_NULL");
     MPI_Type_match_size(MPI_TYPECLASS_REAL, 8, &type);
     CHECK(type == MPI_REAL8);
     MPI_Type_get_value_index(MPI_SHORT, MPI_INT, &type);

@@ -227,8 +227,8 @@ pub fn type_ub(datatype: &Datatype) -> isize {
     datatype.lb() + datatype.extent()
 }
 
-pub fn type_get_name(datatype: &Datatype, type_name: TextOut) -> Result<usize> {
-    type_name.set(&datatype.name())
+pub fn type_get_name(datatype: Option<&Datatype>, type_name: TextOut) -> Result<usize> {
+    type_name.set(&datatype.map_or_else(|| "MPI_DATATYPE_NULL".into(), Datatype::name))
 }
 
 pub fn type_set_name(datatype: &Datatype, type_name: String) {
