@@ -121,7 +121,7 @@ impl Survey {
 }
 
 /// One of several buffers that do not exist.
-fn nowhere(which: usize, len: usize) -> Buffer {
+pub(super) fn nowhere(which: usize, len: usize) -> Buffer {
     // SAFETY: on a machine that moves no data, no buffer is read or written.
     unsafe { Buffer::contiguous(ptr::without_provenance_mut(which << 40), len) }
 }

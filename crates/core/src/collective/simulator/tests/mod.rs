@@ -8,10 +8,10 @@ use std::task::Poll;
 
 use self::scene::{Memory, Scene};
 use super::machine::Machine;
-use super::survey::survey;
+use super::survey::{nowhere, survey};
 use super::{Choice, simulate};
 use crate::collective::operation::*;
-use crate::collective::party::{reading, writing};
+use crate::collective::party::writing;
 use crate::collective::posted::reducing::Stages;
 use crate::collective::team::Team;
 use crate::collective::wire::Wire;
@@ -80,8 +80,10 @@ impl Collective for Barriers {
     async fn on<W: Wire>(&self, team: Team<'_, W>) {
         for (turn, entered) in self.0.iter().enumerate() {
             if turn % team.size() == team.me() {
-                // In the 50 us that this takes, the others go as far as they can.
-                team.copy(&reading(&vec![0u8; 1 << 20]), &writing(&mut vec![0u8; 1 << 20]));
+                // The others go as far as they can meanwhile. With boards there is no virtual time, only the yield.
+                if team.wire().boards().is_none() {
+                    team.copy(&nowhere(1, 1 << 30), &nowhere(2, 1 << 30));
+                }
                 team.wire().wake([Rank(team.me() as u32)].into_iter());
                 std::thread::yield_now();
                 let mut polls = [Poll::Pending].into_iter();
@@ -103,7 +105,7 @@ fn nobody_leaves_a_barrier_before_everybody_has_entered() {
         for machine in machines() {
             let entered = Arc::new([const { AtomicU32::new(0) }; 20]);
             let ranks: Vec<_> = (0..machine.ranks).map(|_| Barriers(entered.clone(), machine.ranks)).collect();
-            simulate(&Machine { boards, ..machine }, Some(&algorithm), &ranks);
+            simulate(&Machine { boards, moves_data: boards, ..machine }, Some(&algorithm), &ranks);
         }
     }
 }
