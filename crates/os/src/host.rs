@@ -39,6 +39,12 @@ pub fn time_of_day() -> String {
     String::from_utf8_lossy(&text[..length]).into_owned()
 }
 
+pub fn has_rdma_adapter() -> bool {
+    ["/sys/class/infiniband", "/sys/class/cxi"]
+        .iter()
+        .any(|class| std::fs::read_dir(class).is_ok_and(|mut all| all.next().is_some()))
+}
+
 /// One address of a network interface that is up.
 #[derive(Clone, Debug)]
 pub struct Interface {

@@ -5,7 +5,7 @@ use rankwire_tests::{limited, source};
 use super::Script;
 use super::dynamic::with_jobs;
 
-fn on_cluster(options: &[&str], text: &str) -> Script {
+pub(super) fn on_cluster(options: &[&str], text: &str) -> Script {
     let mut cluster = limited(source("cluster/run"));
     cluster.args(options).arg("--");
     Script::under(cluster, text)

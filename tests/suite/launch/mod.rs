@@ -9,6 +9,7 @@ mod failure;
 mod foreign;
 mod hosts;
 mod inquiry;
+mod network;
 mod streams;
 mod wrappers;
 

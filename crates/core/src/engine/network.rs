@@ -6,9 +6,9 @@ use crate::{PeerId, Result, dynamic, error, runtime};
 use rankwire_job::network::Identity;
 use rankwire_job::{Context, Job, Secret, settings};
 use rankwire_os::process::FileLimit;
-use rankwire_os::thread;
+use rankwire_os::{host, thread};
 use rankwire_transport::remote::{Host, Network};
-use rankwire_transport::{Peer, tcp};
+use rankwire_transport::{Peer, ofi, tcp};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
@@ -44,10 +44,23 @@ pub(super) fn get() -> Option<&'static dyn Network> {
 pub(super) fn start(job: &Job, shares_memory: bool) -> Result<()> {
     PARTED.store(false, Relaxed);
     if get().is_none() && job.size() > if shares_memory { job.local_ranks().len() as u32 } else { 1 } {
+        if job.rank() == 0
+            && settings::TRANSPORTS.entry.text().is_empty()
+            && !wants_fabric()
+            && host::has_rdma_adapter()
+        {
+            runtime::report(format_args!(
+                "using TCP although this host has an RDMA adapter; choose with --mca transports shm,ofi or shm,tcp"
+            ));
+        }
         let published = job.put(KEY, &card()?).and_then(|()| job.commit());
         published.map_err(|cause| error!(Other, "cannot publish this rank's address: {cause}"))?;
     }
     Ok(())
+}
+
+fn wants_fabric() -> bool {
+    settings::TRANSPORTS.get().fabric || ["ofi", "psm2"].contains(&&*settings::FABRIC.get())
 }
 
 /// What another process needs to reach this one, apart from the job's secret. This starts the network.
@@ -62,9 +75,14 @@ pub(crate) fn card() -> Result<Vec<u8>> {
     if job.size() > 64 {
         FileLimit::raise();
     }
-    let network = tcp::Network::start(Identity::of(job.id(), job.rank()), *job.secret(), Arc::new(Engine));
+    let me = Identity::of(job.id(), job.rank());
+    let network = if wants_fabric() {
+        ofi::Network::start(me, Arc::new(Engine)).map(|network| Box::new(network) as Box<dyn Network>)
+    } else {
+        tcp::Network::start(me, *job.secret(), Arc::new(Engine)).map(|network| Box::new(network) as _)
+    };
     let network = network.map_err(|cause| error!(Other, "{cause}"))?;
-    Ok(NETWORK.get_or_init(|| Box::new(network)).card())
+    Ok(NETWORK.get_or_init(|| network).card())
 }
 
 /// Makes a process of another job a peer. It must be told of this one before either sends.

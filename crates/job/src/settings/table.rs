@@ -77,9 +77,15 @@ settings! {
     PMIX_LIBRARY: Option<String> = "", [];
     /// A folder in which `MPI_Publish_name` keeps names, so that separate jobs find each other's.
     NAME_FOLDER: Option<String> = "", [];
-    /// The transports to use, or after `^` those not to use: `shm`, `tcp`. Open MPI's names are understood too.
+    /// The transports to use, or after `^` those not to use: `shm`, `tcp`, `ofi`. Open MPI's names are understood too.
     TRANSPORTS: Transports = "", ["btl"];
-    /// How long an attempt to open a TCP connection may take.
+    /// Whether libfabric joins the nodes although `transports` does not name it: `ofi` and `psm2` say so.
+    FABRIC: String = "", ["mtl"];
+    /// The provider of libfabric, such as `verbs;ofi_rxm`; by default, the library's first choice.
+    OFI_PROVIDER: Option<String> = "", ["mtl_ofi_provider_include", "I_MPI_OFI_PROVIDER"];
+    /// The adapter for libfabric, as `fi_info` names its domain; by default, the provider's first.
+    OFI_DOMAIN: Option<String> = "", [];
+    /// How long an attempt to open a connection may take.
     CONNECT_TIMEOUT: Duration = "30", [];
     /// The only interfaces that TCP may use, as names or subnets.
     TCP_INCLUDE: Vec<String> = "", ["btl_tcp_if_include", "HYDRA_IFACE"];

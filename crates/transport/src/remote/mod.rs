@@ -8,7 +8,8 @@ mod watcher;
 pub(crate) use watcher::{Post, Watcher};
 
 use crate::{Header, Packet, Payload, Peer};
-use rankwire_job::{Error, Result, Secret};
+use rankwire_job::{Context, Error, Result, Secret, fail};
+use serde::de::DeserializeOwned;
 use std::ptr::NonNull;
 
 /// What a transport needs of the process that uses it.
@@ -37,9 +38,17 @@ pub trait Network: Send + Sync {
     /// A process opens each channel once.
     fn open(&self, channel: usize) -> Result<Box<dyn Endpoint>>;
 
-    /// Has [`Host::call_for`] called without delay once one of the channels in the mask has something to receive.
-    /// Otherwise that can take two milliseconds.
+    /// Has [`Host::call_for`] called as soon as possible once one of the channels in the mask has something to receive.
+    /// Otherwise that can take some milliseconds.
     fn watch(&self, channels: u8);
+}
+
+/// Every transport's card begins with its version, so that any two can tell that they differ.
+pub(crate) fn read_card<Card: DeserializeOwned>(bytes: &[u8], version: u32) -> Result<Card> {
+    if !postcard::take_from_bytes::<u32>(bytes).is_ok_and(|(theirs, _)| theirs == version) {
+        fail!("it uses another version of Rankwire, or another transport");
+    }
+    postcard::from_bytes(bytes).context("its address is damaged")
 }
 
 /// Where the next bytes of a packet may be put. It gets the sender, the header and whether the packet has begun.

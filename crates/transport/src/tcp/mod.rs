@@ -12,7 +12,7 @@ use crate::remote::{self, Host, Watcher};
 use endpoint::Endpoint;
 use operator::Operator;
 use rankwire_job::network::{Contact, Identity};
-use rankwire_job::{Context, Result, Secret, fail, settings};
+use rankwire_job::{Context, Result, Secret, settings};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +27,6 @@ pub struct Network {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Card {
-    /// Stays first, so that any two versions can tell that they differ.
     version: u32,
     job: u64,
     rank: u32,
@@ -44,15 +43,6 @@ impl Network {
             card: Card { version: frame::VERSION, job: me.job, rank: me.rank, contact },
             patience: Some(settings::HOST_TIMEOUT.get()).filter(|limit| !limit.is_zero()),
         })
-    }
-}
-
-impl Card {
-    fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        match postcard::take_from_bytes(bytes) {
-            Ok((frame::VERSION, _)) => postcard::from_bytes(bytes).context("its address is damaged"),
-            _ => fail!("it uses another version of Rankwire, or another transport"),
-        }
     }
 }
 

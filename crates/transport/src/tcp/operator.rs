@@ -3,9 +3,9 @@
 //! Two processes may call each other at once. The one with the lower identity keeps the first connection that it gets
 //! for a channel, says so on it with one byte, and closes any other. Its peer uses a connection only after that byte.
 
-use super::Card;
+use super::{Card, frame};
 use crate::Peer;
-use crate::remote::Host;
+use crate::remote::{self, Host};
 use crate::shm::CHANNELS;
 use rankwire_job::network::{Contact, Identity, Outcome, Switchboard};
 use rankwire_job::{Error, Result, Secret};
@@ -69,7 +69,8 @@ impl Operator {
 
     /// Asks for a connection, which comes by mail. The caller looks the peer up, so that the thread never waits.
     pub fn dial(&self, peer: Peer, channel: usize) {
-        let found = self.host.locate(peer).and_then(|(card, secret)| Ok((Card::from_bytes(&card)?, secret)));
+        let found =
+            self.host.locate(peer).and_then(|(card, secret)| Ok((remote::read_card(&card, frame::VERSION)?, secret)));
         let ordered = found.and_then(|(card, secret)| {
             locked(&self.orders).push((peer, channel, card, secret));
             Ok(self.bell.set(Some(Duration::ZERO))?)
