@@ -1,7 +1,8 @@
 //! Takes an error to the right error handler.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rankwire_core::errhandler::{Errhandler, ErrhandlerCell};
 
@@ -37,6 +38,12 @@ pub(crate) fn handler_of(kind: Kind, handle: Handle) -> Result<&'static Errhandl
     }
 }
 
+/// The last handler of each freed communicator, for its requests that fail later. Handles are reused, which bounds this.
+pub(crate) fn bequests() -> MutexGuard<'static, BTreeMap<u32, Arc<Errhandler>>> {
+    static BEQUESTS: Mutex<BTreeMap<u32, Arc<Errhandler>>> = Mutex::new(BTreeMap::new());
+    BEQUESTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// The handler for an error, and the object to give it.
 fn route(kind: Kind, handle: Handle) -> (Arc<Errhandler>, Handle) {
     let of = |kind, handle| Some((handler_of(kind, handle).ok()?.get(), handle));
@@ -62,7 +69,8 @@ pub(crate) fn raise(caller: &Caller, procedure: &str, kind: Kind, handle: Handle
     let (handler, object) = match error.origin() {
         Some(origin) => {
             let kind = [Kind::Win, Kind::File, Kind::Session].into_iter().find(|&kind| origin.index(kind).is_some());
-            route(kind.unwrap_or(Kind::Comm), origin)
+            let bequeathed = || bequests().get(&origin.0).filter(|_| handler_of(Kind::Comm, origin).is_err()).cloned();
+            bequeathed().map_or_else(|| route(kind.unwrap_or(Kind::Comm), origin), |it| (it, handles::COMM_NULL))
         }
         None => route(kind, handle),
     };

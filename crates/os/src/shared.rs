@@ -54,7 +54,7 @@ impl Mapping {
     /// Keeps the mapping out of core dumps, which would touch every page of a sparse file.
     pub fn hide_from_dumps(&self) -> io::Result<()> {
         // SAFETY: the range is ours, and the advice does not change its contents.
-        Ok(unsafe { mm::madvise(self.start.as_ptr().cast(), self.len, Advice::LinuxDontDump)? })
+        unsafe { mm::madvise(self.start.as_ptr().cast(), self.len, Advice::LinuxDontDump) }.map_err(Into::into)
     }
 
     /// Gives the pages back to the system. They read as zeros afterwards, in every process.
@@ -63,7 +63,7 @@ impl Mapping {
     /// Nobody may rely on their contents any more.
     pub unsafe fn discard(&self) -> io::Result<()> {
         // SAFETY: the range is ours, and the caller vouches for its contents.
-        Ok(unsafe { mm::madvise(self.start.as_ptr().cast(), self.len, Advice::LinuxRemove)? })
+        unsafe { mm::madvise(self.start.as_ptr().cast(), self.len, Advice::LinuxRemove) }.map_err(Into::into)
     }
 
     #[inline]

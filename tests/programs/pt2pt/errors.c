@@ -56,5 +56,14 @@ int main(void) {
     CHECK(three[1] == MPI_REQUEST_NULL && three[2] != MPI_REQUEST_NULL);
     MPI_Cancel(&three[2]);
     CHECK_OK(MPI_Wait(&three[2], MPI_STATUS_IGNORE));
+
+    /* A request keeps the handler of its communicator, although that has been freed. */
+    MPI_Comm copy;
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL), MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    MPI_Irecv(in, 1, MPI_INT, peer, 0, copy, &request);
+    MPI_Send(pair, 2, MPI_INT, peer, 0, copy);
+    MPI_Comm_free(&copy);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
     MPI_Finalize();
 }

@@ -197,6 +197,7 @@ pub(crate) fn retire(comm: &Arc<Comm>) -> Result<()> {
     ensure!(!predefined, Comm, "a predefined communicator cannot be freed");
     comm.attributes().clear(comm.handle())?;
     comm.detach_send_buffer();
+    crate::raise::bequests().insert(comm.handle().0, comm.errhandler().get());
     dynamic::forget_parent(comm);
     Ok(())
 }

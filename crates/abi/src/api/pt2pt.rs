@@ -144,7 +144,7 @@ pub fn irecv(
     tag: Option<Tag>,
     comm: &Comm,
 ) -> Result<Request> {
-    Ok(Receive::new(comm, source, tag, data(buf, count, datatype)?)?.start(comm.handle()))
+    Ok(Receive::new(comm, source, tag, data(buf, count, datatype)?)?.start(comm.context(), comm.handle()))
 }
 
 pub fn recv_init(

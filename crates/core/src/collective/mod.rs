@@ -34,7 +34,6 @@ use wire::{EngineWire, Wire};
 use crate::comm::Comm;
 use crate::ids::Traffic;
 use crate::request::{Request, Runs};
-use crate::status::Status;
 use crate::{Rank, Result, Tag, engine};
 
 /// One collective operation with this rank's arguments.
@@ -117,7 +116,7 @@ fn now_and_then(comm: &Comm, tag: Tag, number: u64) -> Result<()> {
 #[inline(always)]
 pub fn start(comm: &Arc<Comm>, operation: impl Collective) -> Result<Request> {
     if check_unharmed(comm).is_ok() && is_done_alone(comm, &operation) {
-        return Ok(Request::completed(Status::EMPTY));
+        return Ok(Request::COMPLETE);
     }
     let (kept, tag) = (comm.clone(), next_tag(comm));
     Request::spawn(comm, runs(&operation), async move { perform(&kept, tag, &operation).await })

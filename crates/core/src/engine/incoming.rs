@@ -7,7 +7,7 @@ use super::operation::{Slot, Work};
 use super::outgoing::Answer;
 use super::sink::{Combine, Sink};
 use super::wire::{Kind, NO_TOKEN};
-use super::{process, trace};
+use super::{background, process, trace};
 use crate::PeerId;
 use crate::handle::Handle;
 use crate::status::Status;
@@ -243,9 +243,19 @@ impl Channel {
         let route = self.routes.to(opening.from);
         route.filling = slot;
         route.stashed += opening.eager + OVERHEAD;
-        if route.stashed > ALLOWANCE && self.stashed > process::get().unexpected_budget && !route.throttling {
-            route.throttling = true;
-            self.send_control(opening.from, Kind::Throttle.header(NO_TOKEN));
+        if route.stashed > ALLOWANCE && self.stashed > process::get().unexpected_budget {
+            self.throttle(opening);
+        }
+    }
+
+    #[cold]
+    fn throttle(&mut self, Opening { from, token, .. }: Opening) {
+        if !mem::replace(&mut self.routes.to(from).throttling, true) {
+            self.send_control(from, Kind::Throttle.header(NO_TOKEN));
+        }
+        // A sender whose sends all complete at once reads no packets by itself.
+        if let Some(presence) = self.links.presence_of(from).filter(|_| token == NO_TOKEN) {
+            background::summon(presence, self.index);
         }
     }
 

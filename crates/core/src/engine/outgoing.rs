@@ -145,6 +145,13 @@ impl Channel {
 
     /// Sends as much of the eager part as there is room for, and says whether that was all.
     fn send_eager_part(&mut self, slot: Slot) -> bool {
+        let Work::Sending(it) = &mut self.operations[slot].work else { unreachable!("slot {slot} is no send") };
+        let route = self.routes.to(it.to);
+        // The throttle may have come while the send was queued.
+        if route.throttled && it.is_unopened() {
+            (it.header.kind, it.header.token, it.end) = (Kind::OpenBare as u8, slot, 0);
+            route.unmatched += u32::from(std::mem::replace(&mut it.answer, Answer::Awaited) == Answer::Unneeded);
+        }
         while let Some(last) = self.send_fragment(slot) {
             if last {
                 self.sending(slot).introduced = true;
@@ -168,6 +175,7 @@ impl Channel {
         to.copy_from(&from.slice(0, from.len().min(to.len())));
         self.stop_awaiting(slot, Answer::Unneeded);
         self.finish(slot, Status::EMPTY.into());
+        process::wake();
     }
 
     /// Replaces the state of a send's answer, keeping its route's counts right.

@@ -47,7 +47,9 @@ pub enum Outside {
 
 static EXPECTED: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
 static FINALIZING: AtomicBool = AtomicBool::new(false);
-static DIRECTORY: OnceLock<fn(ContextId) -> Option<Arc<Comm>>> = OnceLock::new();
+static DIRECTORY: OnceLock<Directory> = OnceLock::new();
+
+type Directory = fn(ContextId) -> Option<Arc<Comm>>;
 
 /// While one exists, no wait of this process counts towards a deadlock.
 #[derive(Debug)]
@@ -72,7 +74,7 @@ pub(crate) fn set_finalizing(finalizing: bool) {
 }
 
 /// Gives the way to find the program's communicators, whose names and ranks make a report readable.
-pub fn set_directory(find: fn(ContextId) -> Option<Arc<Comm>>) {
+pub fn set_directory(find: Directory) {
     DIRECTORY.get_or_init(|| find);
 }
 
@@ -124,6 +126,7 @@ struct Findings {
     pending: Vec<Item>,
     unreceived: Vec<Item>,
     generalized: bool,
+    task_at_work: bool,
 }
 
 impl Channel {
@@ -144,6 +147,7 @@ impl Channel {
                 Work::Arrival(_) => &mut findings.unreceived,
                 work => {
                     findings.generalized |= matches!(work, Work::General(_));
+                    findings.task_at_work |= matches!(work, Work::Task(task) if task.is_being_polled());
                     &mut findings.pending
                 }
             };
@@ -169,6 +173,7 @@ fn observe(subject: Subject, before: Option<&Stall>) -> Stall {
     let doubts = [
         (disk, "it is reading or writing a file in the background"),
         (other_jobs, "it deals with other jobs"),
+        (findings.task_at_work, "a nonblocking operation is at work"),
         (findings.generalized, "it has a generalized request"),
     ];
     stall.doubt = doubts.into_iter().find(|doubt| doubt.0).map(|doubt| doubt.1.into());

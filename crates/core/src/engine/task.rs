@@ -45,6 +45,12 @@ pub struct Task {
     again: bool,
 }
 
+impl Task {
+    pub(super) fn is_being_polled(&self) -> bool {
+        self.future.is_none()
+    }
+}
+
 /// Tasks that the progress thread found ready but may not poll.
 static DEFERRED: Mutex<Vec<OperationId>> = Mutex::new(Vec::new());
 static ANY_DEFERRED: AtomicBool = AtomicBool::new(false);

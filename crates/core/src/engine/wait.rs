@@ -43,6 +43,8 @@ struct Lull {
     next_summons: Duration,
     /// The alarm that is set, and for which channels.
     alarm: Option<(Ticket, u8, Vigil)>,
+    /// Whether the channels have been polled since the alarm was set.
+    has_polled: bool,
 }
 
 impl Waiter {
@@ -113,6 +115,7 @@ impl Waiter {
                 yields: 0,
                 next_summons: background::patience(),
                 alarm: None,
+                has_polled: false,
             })
         });
         let waited = now - lull.since;
@@ -132,17 +135,21 @@ impl Waiter {
 }
 
 impl Lull {
-    /// Sets the alarm and returns, so that the caller polls and looks once more; the next call then sleeps.
+    /// The first call sets the alarm, and the second follows a poll for the packets from before that. Another thread may
+    /// have taken those, so the caller has to look once more, and only the third call sleeps.
     fn sleep(&mut self, subject: Subject, channels: u8, limit: Duration) {
         let presence = process::presence();
         match &mut self.alarm {
+            Some(_) if !std::mem::replace(&mut self.has_polled, true) => {}
             Some((ticket, covered, vigil)) if channels & !*covered == 0 => {
                 vigil.keep(subject);
                 if !presence.sleep(*ticket, limit) {
                     self.alarm = None;
                 }
             }
-            _ => self.alarm = Some((process::set_alarm(channels), channels, Vigil::begin())),
+            _ => {
+                (self.alarm, self.has_polled) = (Some((process::set_alarm(channels), channels, Vigil::begin())), false)
+            }
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::comm::Comm;
 use crate::engine;
 use crate::handle::Handle;
 use crate::request::{Request, Runs};
-use crate::{Result, ensure, error};
+use crate::{ContextId, Result, ensure, error};
 use std::collections::BTreeSet;
 use std::future::poll_fn;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -77,7 +77,10 @@ impl SendBuffer {
 
     pub fn start_flush(self: &Arc<Self>, origin: Handle) -> Request {
         let (channel, drained) = self.drained();
-        Request::spawn_on(channel, origin, Runs::Anywhere, async { Ok(drained.await) })
+        Request::spawn_on(channel, origin, Runs::Anywhere, async {
+            drained.await;
+            Ok(())
+        })
     }
 
     /// A future for the present messages, and a channel that carries some of them.
@@ -104,7 +107,8 @@ impl SendBuffer {
         let (size, channel) = (send.buffer.len(), send.envelope.context.channel());
         // Earlier messages may have left without our having noticed.
         let number = self.reserve(size, channel).or_else(|_| {
-            engine::drain(channel);
+            let channels = self.state().channels;
+            (0..ContextId::CHANNELS).filter(|index| channels >> index & 1 != 0).for_each(engine::drain);
             self.reserve(size, channel)
         })?;
         let (copied, buffer) = (Copied::start(send), self.clone());

@@ -55,7 +55,7 @@ impl Message {
     }
 
     pub fn receive(self, buffer: Buffer) -> Result<Request> {
-        let Some(id) = self.0 else { return Ok(Request::completed(Status::NULL)) };
+        let Some(id) = self.0 else { return Ok(Request::completed(0, Status::NULL)) };
         let mut channel = engine::try_lock(id.channel()).ok_or_else(not_a_message)?;
         let origin = match channel.operations.get(id.slot()).map(|operation| &operation.work) {
             Some(Work::Arrival(arrival)) => arrival.reserved_on,

@@ -6,7 +6,7 @@ use crate::engine::{self, Pattern, Waiter};
 use crate::handle::Handle;
 use crate::request::Request;
 use crate::status::{Outcome, Source, Status};
-use crate::{Result, Tag};
+use crate::{ContextId, Result, Tag};
 use rankwire_data::Buffer;
 
 /// The checked arguments of a receive.
@@ -43,18 +43,18 @@ impl Receive {
         }
     }
 
-    /// A failure is raised on `origin`.
+    /// The context and the handle are the communicator's.
     #[inline(always)]
-    pub fn start(self, origin: Handle) -> Request {
-        let Some(pattern) = self.pattern else { return Request::completed(Status::NULL) };
+    pub fn start(self, context: ContextId, origin: Handle) -> Request {
+        let Some(pattern) = self.pattern else { return Request::completed(context.channel(), Status::NULL) };
         let mut channel = engine::lock(pattern.context.channel());
         let slot = channel.receive(pattern, self.buffer, None);
         Request::publish(&mut channel, slot, origin)
     }
 
     pub fn prepare(self, comm: &Comm) -> Request {
-        let origin = comm.handle();
-        Request::restartable(comm, move || Ok(self.clone().start(origin)))
+        let (context, origin) = (comm.context(), comm.handle());
+        Request::restartable(comm, move || Ok(self.clone().start(context, origin)))
     }
 }
 

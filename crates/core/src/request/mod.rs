@@ -65,8 +65,12 @@ impl Request {
     }
 
     /// A request that is complete from the start.
-    pub fn completed(status: Status) -> Self {
-        if status == Status::EMPTY { Self::COMPLETE } else { Self::insert(0, Work::Done(status.into()), Handle(0)) }
+    pub fn completed(channel: usize, status: Status) -> Self {
+        if status == Status::EMPTY {
+            Self::COMPLETE
+        } else {
+            Self::insert(channel, Work::Done(status.into()), Handle(0))
+        }
     }
 
     /// Runs a future as a request. It is polled once now, and from then on whenever something that it awaits is done.

@@ -42,6 +42,9 @@ fn scan(list: &impl Requests) -> Result<Any> {
             index += 1;
             continue;
         };
+        if request == Request::COMPLETE {
+            return Ok(Any::Complete(index));
+        }
         let end = skip_pending(list, index, request.0.channel());
         match if end > index { Standing::Pending } else { request.standing()? } {
             Standing::Complete => return Ok(Any::Complete(index)),
