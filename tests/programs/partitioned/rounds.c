@@ -66,6 +66,21 @@ static void matching_follows_the_order_of_making(void) {
     for (int i = 0; i < 4; i++) MPI_Request_free(all + i);
 }
 
+static void empty_partitions_arrive_only_once_ready(void) {
+    int arrived;
+    MPI_Request both[2];
+    MPI_Psend_init(NULL, 1, 0, MPI_INT, to, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &both[0]);
+    MPI_Precv_init(NULL, 1, 0, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &both[1]);
+    MPI_Startall(2, both);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Parrived(both[1], 0, &arrived);
+    CHECK(!arrived);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Pready(0, both[0]);
+    MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&both[0]), MPI_Request_free(&both[1]);
+}
+
 static void errors_and_empty_cases(void) {
     int out[4] = {1, 2, 3, 4}, in[4] = {0}, arrived;
     MPI_Status status;
@@ -102,6 +117,7 @@ int main(void) {
     to = (world_rank() + 1) % world_size(), from = (world_rank() + world_size() - 1) % world_size();
     rounds(1, 1, 1), rounds(60, 4, 6), rounds(60, 60, 5), rounds(1200000, 8, 3), rounds(120000, 6000, 16);
     matching_follows_the_order_of_making();
+    empty_partitions_arrive_only_once_ready();
     errors_and_empty_cases();
     MPI_Finalize();
 }

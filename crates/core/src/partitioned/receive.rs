@@ -81,15 +81,12 @@ impl Receiver {
     fn has(&self, channel: &Channel, partition: usize) -> Result<bool> {
         self.partitions.check(partition)?;
         self.loss(channel).map_or(Ok(()), Err)?;
-        Ok(self.round.is_none() || (self.sender.is_some() && self.filled[partition] == self.partitions.size))
+        Ok(self.round.is_none() || (self.partitions.size != 0 && self.filled[partition] == self.partitions.size))
     }
 
     /// Tells the sender of the round, once there are both.
     fn invite(&mut self, channel: &mut Channel) {
-        let (Some((_, peer)), Some((context, len)), Some(_)) = (self.from, self.sender, self.round) else { return };
-        if len == 0 {
-            return self.end_round(channel);
-        }
+        let (Some((_, peer)), Some((context, _)), Some(_)) = (self.from, self.sender, self.round) else { return };
         channel.tell(peer, Letter { context, code: 0, word: self.context.0 }, &[]);
         channel.expect_answer(peer);
     }

@@ -103,8 +103,15 @@ impl Sender {
                 self.lent += usize::from(channel.lend(to, letter, &body, self.context));
             }
         }
-        if let Some(round) = self.round.take_if(|_| self.unready == 0 && self.held.is_empty() && self.lent == 0) {
+        let is_over = self.unready == 0 && self.held.is_empty() && self.lent == 0;
+        if let Some(context) = self.receiver
+            && let Some(round) = self.round.take_if(|_| is_over)
+        {
             self.receiver = None;
+            // Empty partitions too must not arrive before they are ready.
+            if self.partitions.buffer.is_empty() {
+                channel.tell(to, Letter { context, code: 0, word: 0 }, &[]);
+            }
             channel.finish(round, Status::EMPTY.into());
             // Another thread may be asleep over the request.
             engine::wake();
