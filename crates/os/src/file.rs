@@ -53,7 +53,9 @@ impl SharedFile {
             kind if LOCAL_TYPES.contains(&kind) => FileSystem::Local,
             _ => FileSystem::Parallel,
         };
-        let has_locks = self.control(libc::F_OFD_GETLK, libc::F_RDLCK, &(0..1)).is_ok();
+        let has_locks = self.control(libc::F_OFD_GETLK, libc::F_RDLCK, &(0..1)).is_ok()
+            && (matches!(file_system, FileSystem::Local)
+                || !locks_stay_on_node(&std::fs::read("/proc/self/mountinfo").unwrap_or_default(), metadata.dev()));
         Ok(Properties {
             identity: (metadata.dev(), metadata.ino()),
             block_size: metadata.blksize(),
@@ -149,4 +151,29 @@ pub fn copies_slowly(from: u64, to: u64) -> bool {
         false
     });
     (1..32).contains(&(to.wrapping_sub(from) % PAGE as u64)) && *AFFECTED
+}
+
+/// Whether the device is mounted so that its locks succeed, but exclude only the processes of this node.
+fn locks_stay_on_node(mount_table: &[u8], device: u64) -> bool {
+    let device = format!("{}:{}", rustix::fs::major(device), rustix::fs::minor(device));
+    let mounts = String::from_utf8_lossy(mount_table);
+    let options = mounts
+        .lines()
+        .filter(|line| line.split(' ').nth(2) == Some(&device))
+        .filter_map(|line| line.rsplit(' ').next());
+    options
+        .flat_map(|list| list.split(','))
+        .any(|it| matches!(it, "nolock" | "local_lock=all" | "local_lock=posix" | "localflock"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn locks_of_a_mount_without_a_lock_manager_do_not_count() {
+        let table = b"30 1 0:50 / /home rw - nfs s:/home rw,vers=3,nolock,local_lock=all\n31 1 0:51 / /data rw - nfs4 s:/data rw,local_lock=none\n";
+        assert_eq!(
+            [50, 51, 52].map(|minor| super::locks_stay_on_node(table, rustix::fs::makedev(0, minor))),
+            [true, false, false]
+        );
+    }
 }

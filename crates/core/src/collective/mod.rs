@@ -161,7 +161,7 @@ fn check_unharmed(comm: &Comm) -> Result<()> {
 }
 
 #[inline]
-fn next_tag(comm: &Comm) -> Tag {
+pub(crate) fn next_tag(comm: &Comm) -> Tag {
     Tag((comm.next_sequence().0 << 1) & Tag::MAX.0)
 }
 

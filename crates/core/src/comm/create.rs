@@ -69,7 +69,7 @@ impl Comm {
     /// As [`Self::create`], for a group that is known to be part of this intracommunicator and has this process at `rank`.
     pub(crate) fn subset(&self, group: &Group, rank: Option<Rank>) -> Result<Option<Self>> {
         // Those left out take a sequence number too, to stay in step.
-        let tag = self.next_sequence();
+        let tag = crate::collective::next_tag(self);
         let Some(rank) = rank else { return Ok(None) };
         let party = Party::among(group, self.context().carrying(Traffic::Collective), tag);
         Ok(Some(self.derive(agree_now(&party, false)?, rank, group.clone(), None)))

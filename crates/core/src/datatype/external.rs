@@ -59,10 +59,12 @@ impl Datatype {
 
     /// Calls `convert(start, stage)` on consecutive ranges of `len` packed bytes, each a whole number of elements.
     fn in_stages(&self, len: usize, mut convert: impl FnMut(usize, &mut [u8])) {
-        let mut stage = vec![0; len.min(STAGE)];
+        // Each stage walks the members from the first, so a wide struct gets longer ones.
+        let most = STAGE.max(16 * self.signature.width());
+        let mut stage = vec![0; len.min(most)];
         let mut start = 0;
         loop {
-            let end = self.signature.prefix(len.min(start + STAGE), Unit::Bytes)[Unit::Bytes as usize];
+            let end = self.signature.prefix(len.min(start + most), Unit::Bytes)[Unit::Bytes as usize];
             if end == start {
                 return;
             }

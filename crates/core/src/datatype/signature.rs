@@ -31,6 +31,14 @@ pub(crate) enum Unit {
 }
 
 impl Signature {
+    /// How many members it has at the top.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Uniform(_) => 1,
+            Self::Mixed(mixed) => mixed.members.len(),
+        }
+    }
+
     /// The members, each with its size in bytes, one after another. Their total size must not overflow.
     pub fn sequence(sized: impl IntoIterator<Item = (Self, usize)>) -> Self {
         let mut members: Vec<(Self, usize)> = Vec::new();

@@ -75,6 +75,10 @@ static DIRECTORY: Mutex<Directory> =
 /// Spares the many programs that are a single job any work here.
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
+pub(crate) fn has_met_other_jobs() -> bool {
+    IN_USE.load(Relaxed)
+}
+
 fn directory() -> MutexGuard<'static, Directory> {
     DIRECTORY.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,9 @@ pub mod port;
 mod spawn;
 mod stream;
 
-pub(crate) use directory::{Connection, Guest, Name, Roster, find, guest_numbered, guests_among, has_ended, name_of};
+pub(crate) use directory::{
+    Connection, Guest, Name, Roster, find, guest_numbered, guests_among, has_ended, has_met_other_jobs, name_of,
+};
 pub(crate) use introduction::introduce;
 pub(crate) use lifeline::say_farewell;
 pub(crate) use spawn::meet_parents;

@@ -9,9 +9,10 @@ use super::{network, process, wait};
 use crate::{ContextId, Result, error, runtime};
 use rankwire_os::thread;
 use rankwire_transport::shm::Presence;
+use std::cell::Cell;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,6 @@ const LINGER: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
 
 static THREAD: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
-static IDENTITY: AtomicUsize = AtomicUsize::new(0);
 static STOPPING: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn start_progress_thread() -> Result<()> {
@@ -39,13 +39,19 @@ pub(crate) fn stop_progress_thread() {
         process::presence().summon(0);
         process::wake();
         thread.join().expect("a panic in the progress thread ends the job");
-        IDENTITY.store(0, Relaxed);
     }
 }
 
-/// Whether the caller is the progress thread.
+thread_local!(static IS_OURS: Cell<bool> = const { Cell::new(false) });
+
+/// Keeps the program's callbacks off the calling thread.
+pub(crate) fn mark_library_thread() {
+    IS_OURS.set(true);
+}
+
+/// Whether the caller is one of the library's own threads.
 pub(super) fn is_current() -> bool {
-    IDENTITY.load(Relaxed) == thread::identity()
+    IS_OURS.get()
 }
 
 /// How long a rank waits before it summons its peers' progress threads. Looking at them takes longer the more there
@@ -88,7 +94,7 @@ pub(super) fn summon_peers(channels: u8) {
 }
 
 fn run() {
-    IDENTITY.store(thread::identity(), Relaxed);
+    mark_library_thread();
     let mut duty = Duty::default();
     while !STOPPING.load(SeqCst) {
         duty.take_on(process::presence().await_summons());

@@ -31,7 +31,7 @@ mod transfer;
 mod wait;
 mod wire;
 
-pub(crate) use background::{start_progress_thread, stop_progress_thread};
+pub(crate) use background::{mark_library_thread, start_progress_thread, stop_progress_thread};
 pub(crate) use channel::{Channel, lock, try_lock};
 pub use envelope::{Envelope, Pattern};
 pub(crate) use operation::{OperationId, Slot, Work};

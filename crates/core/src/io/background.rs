@@ -27,8 +27,10 @@ impl Worker {
             Some(running) => running,
             idle => {
                 let (queue, arrivals) = mpsc::channel::<Work>();
-                let thread =
-                    thread::spawn_unnoticed("rankwire-io", move || arrivals.into_iter().for_each(|work| work()));
+                let thread = thread::spawn_unnoticed("rankwire-io", move || {
+                    crate::engine::mark_library_thread();
+                    arrivals.into_iter().for_each(|work| work());
+                });
                 idle.insert((queue, thread.map_err(|cause| error!(Other, "cannot start a thread for I/O: {cause}"))?))
             }
         };

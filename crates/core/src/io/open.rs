@@ -130,7 +130,8 @@ impl File {
                 file_system: [FileSystem::Local, FileSystem::Parallel, FileSystem::Nfs][worst[0] as usize],
                 has_locks: worst[1] == 0,
                 readable: worst[2] == 0,
-                has_outsiders: comm.size() < runtime::job().size() && !mode.has(Mode::UNIQUE_OPEN),
+                has_outsiders: (comm.size() < runtime::job().size() || crate::dynamic::has_met_other_jobs())
+                    && !mode.has(Mode::UNIQUE_OPEN),
             };
             if own.file_system == FileSystem::Nfs && !facts.has_locks {
                 // Otherwise the client writes back whole pages, with stale copies of other ranks' bytes.

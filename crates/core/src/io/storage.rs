@@ -133,7 +133,8 @@ impl Storage {
         let mut scratch = Scratch::new((range.end - range.start) as usize)?;
         let image = scratch.image(&range);
         self.attempt_locked(Direction::Write, locking.writes.then(|| range.clone()), |file| {
-            if Arc::strong_count(&self.turn) > 1 {
+            // Another job may have opened the file, without locks, before it met this one.
+            if Arc::strong_count(&self.turn) > 1 || crate::dynamic::has_met_other_jobs() {
                 return Ok(false);
             }
             let present = file.read(range.start, image)?;

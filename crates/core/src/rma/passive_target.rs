@@ -3,7 +3,7 @@
 use super::epoch::{Access, Epoch};
 use super::lock::COURTESY;
 use super::remote::{Depth, Mark};
-use super::{Flavor, LockKind, Member, Window};
+use super::{LockKind, Member, Window};
 use crate::engine::{self, Waiter};
 use crate::{Rank, Result, ensure};
 use smallvec::SmallVec;
@@ -48,7 +48,7 @@ impl Window {
         } else if self.shared_locks {
             self.acquire_all()?;
         } else {
-            let loadable = |rank: &Rank| *rank == self.comm.rank() || self.flavor == Flavor::Shared;
+            let loadable = |rank: &Rank| *rank == self.comm.rank() || self.members[rank.index()].direct;
             self.ranks().filter(loadable).try_for_each(|rank| self.acquire(rank, LockKind::Shared))?;
         }
         Ok(())

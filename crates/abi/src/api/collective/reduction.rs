@@ -138,6 +138,11 @@ impl Operands<'_> {
 
     #[inline(always)]
     fn with(self, input: Buffer, output: Buffer) -> Result<Vector> {
+        ensure!(
+            self.1.operation().is_some() || self.0.true_extent() < 1 << 40,
+            NoMem,
+            "a user's operation needs scratch memory as long as the datatype's true extent"
+        );
         Ok(Vector { input, output, reduction: self.1.bind(self.0)? })
     }
 }
