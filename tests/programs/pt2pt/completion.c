@@ -11,6 +11,8 @@ static void deliver(int tag) {
     MPI_Rsend(&value, 1, MPI_INT, 0, tag, WORLD);
 }
 
+static void deliver_early(int tag) { MPI_Send(&tag, 1, MPI_INT, 0, tag, WORLD); }
+
 static int is_empty(MPI_Status status) { return status.MPI_SOURCE == MPI_ANY_SOURCE && status.MPI_TAG == MPI_ANY_TAG && !bytes_in(&status); }
 
 static void expect_nothing_complete(void) {
@@ -70,6 +72,13 @@ int main(void) {
     MPI_Irecv(in, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &requests[0]);
     MPI_Test(&requests[0], &flag, statuses);
     CHECK(flag && statuses[0].MPI_SOURCE == MPI_PROC_NULL && statuses[0].MPI_TAG == MPI_ANY_TAG);
+
+    /* A message to oneself that could go straight to its receive does not overtake one that could not. */
+    deliver_early(5);
+    for (int i = 0; i < 2; i++) MPI_Irecv(&in[i], 1, MPI_INT, 0, MPI_ANY_TAG, WORLD, &requests[i]);
+    deliver(6);
+    MPI_Waitall(2, requests, statuses);
+    CHECK(in[0] == 5 && in[1] == 106);
 
     int state = 42, value;
     MPI_Grequest_start(query, release, cancel, &state, &requests[0]);

@@ -87,6 +87,15 @@ fn wait_in_full(request: InOut<Option<Request>>, status: StatusRef) -> Result<()
 
 #[inline(always)]
 pub fn test(request: InOut<Option<Request>>, flag: Out<bool>, status: StatusRef) -> Result<()> {
+    if request.get()?.is_some_and(Request::test_is_futile) {
+        flag.set(false)
+    } else {
+        test_in_full(request, flag, status)
+    }
+}
+
+#[inline(always)]
+fn test_in_full(request: InOut<Option<Request>>, flag: Out<bool>, status: StatusRef) -> Result<()> {
     let Some(active) = request.get()? else {
         report_nothing(status);
         return flag.set(true);

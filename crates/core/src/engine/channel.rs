@@ -32,6 +32,9 @@ static OPEN: AtomicU8 = AtomicU8::new(0);
 
 pub struct Channel {
     pub(super) index: usize,
+    pub(super) me: PeerId,
+    /// Whether a message to this very process may still be on its way.
+    pub(super) own_lane_in_use: bool,
     /// If set, every operation takes the slow way.
     pub(super) detour: Option<Box<Detour>>,
     pub(super) links: Links,
@@ -100,6 +103,8 @@ impl Channel {
         let links = Links::open(index);
         Self {
             index,
+            me: process::me(),
+            own_lane_in_use: false,
             detour: None,
             damage: Damage::default(),
             links: links.unwrap_or_else(|cause| runtime::fail(format_args!("cannot map shared memory: {cause}"))),

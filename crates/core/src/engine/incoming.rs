@@ -91,7 +91,7 @@ impl Channel {
     #[inline(always)]
     pub fn receive(&mut self, pattern: Pattern, buffer: Buffer, combine: Option<Combine>) -> Slot {
         if self.detour.is_some() {
-            return self.receive_by_detour(pattern, buffer, combine);
+            return self.receive_by_detour(Pattern { ..pattern }, buffer.moved(), combine);
         }
         let pattern = Key::from(pattern);
         if !self.unexpected.is_empty()
@@ -149,6 +149,32 @@ impl Channel {
         sink.write(0, bytes);
         let outcome = sink.outcome(Key(key), bytes.len());
         self.finish_directly(slot, outcome);
+        true
+    }
+
+    /// Gives a message of ours straight to a receive of ours, if one waits and no earlier message is on its way. If not,
+    /// the message is about to take the lane.
+    #[inline(never)]
+    pub(super) fn deliver_to_self(&mut self, envelope: Key, data: &Buffer) -> bool {
+        if self.own_lane_in_use {
+            let queued = self.routes.get(self.me).is_some_and(|route| !route.queue.is_empty());
+            self.own_lane_in_use = queued || self.links.holds_packets_of(self.me);
+        }
+        let node = if self.own_lane_in_use || trace::is_wanted() { None } else { self.posted.find(envelope) };
+        let sink = node.map(|node| (node, &self.operations[self.posted.item(node)].work));
+        let Some((node, Work::Posted(sink @ Sink { combine: None, buffer }, _))) = sink else {
+            self.own_lane_in_use = true;
+            return false;
+        };
+        match data.as_contiguous() {
+            // SAFETY: a contiguous buffer is that many readable bytes, and MPI forbids a receive to overlap them.
+            Some(start) if !data.is_empty() => sink.write(0, unsafe { std::slice::from_raw_parts(start, data.len()) }),
+            _ => buffer.copy_from(&data.slice(0, data.len().min(buffer.len()))),
+        }
+        let outcome = sink.outcome(envelope, data.len());
+        let slot = self.unpost(node);
+        self.finish(slot, outcome);
+        process::wake();
         true
     }
 

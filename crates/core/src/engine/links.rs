@@ -88,7 +88,14 @@ impl Links {
     /// Sends one packet with as much of the payload as there is room for: how much, or `None` if nothing left.
     #[inline(always)]
     pub fn send(&mut self, to: PeerId, header: &Header, payload: &Payload<'_>) -> Option<usize> {
-        if self.shm.knows(to.0) { self.shm.send(to.0, header, payload) } else { self.send_far(to, *header, *payload) }
+        if self.shm.knows(to.0) {
+            self.shm.send(to.0, header, payload)
+        } else {
+            payload.buffer.aside(
+                #[inline(always)]
+                |buffer| self.send_far(to, *header, Payload { buffer, ..*payload }),
+            )
+        }
     }
 
     /// Also takes the first packet to a neighbour.

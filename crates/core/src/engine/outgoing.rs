@@ -70,7 +70,18 @@ impl Channel {
     #[inline(always)]
     pub fn send(&mut self, message: Message<'_>) -> Option<Slot> {
         if self.detour.is_some() {
-            return self.send_by_detour(message);
+            return message.buffer.aside(
+                #[inline(always)]
+                |buffer| self.send_by_detour(Message { buffer, ..message }),
+            );
+        }
+        if message.to == self.me
+            && message.buffer.aside(
+                #[inline(always)]
+                |buffer| self.deliver_to_self(message.envelope.into(), buffer),
+            )
+        {
+            return None;
         }
         let size = message.buffer.len();
         let free = self.routes.get(message.to).is_none_or(|route| route.queue.is_empty() && !route.throttled);
@@ -87,7 +98,10 @@ impl Channel {
                 return None;
             }
         }
-        message.buffer.aside(|buffer| self.send_in_parts(Message { buffer, ..message }, sent))
+        message.buffer.aside(
+            #[inline(always)]
+            |buffer| self.send_in_parts(Message { buffer, ..message }, sent),
+        )
     }
 
     /// `opened` is the number of bytes that left with the opening packet, if that has left.

@@ -140,10 +140,15 @@ pub(super) fn run_ready(channel: usize) {
     batch.into_iter().for_each(run);
 }
 
+#[inline(always)]
+pub(super) fn any_deferred() -> bool {
+    ANY_DEFERRED.load(Relaxed)
+}
+
 /// Polls the tasks that were left for a thread of the program, and says whether there were any.
 #[inline]
 pub(super) fn run_deferred() -> bool {
-    let due = ANY_DEFERRED.load(Relaxed) && !background::is_current() && ANY_DEFERRED.swap(false, Relaxed);
+    let due = any_deferred() && !background::is_current() && ANY_DEFERRED.swap(false, Relaxed);
     if due {
         let tasks = std::mem::take(&mut *DEFERRED.lock().expect("nothing panics under this lock"));
         tasks.into_iter().for_each(run);

@@ -1,9 +1,9 @@
 //! Waiting: spin, then yield, then sleep; and meanwhile advance what this thread can and ask peers to do the same.
 
-use super::channel::{channels_in, gate, lock, open_channels};
+use super::channel::{Channel, channels_in, gate, lock, open_channels};
 use super::operation::OperationId;
 use super::stall::{Subject, Vigil};
-use super::{background, cpu, process, task};
+use super::{background, cpu, network, process, task};
 use crate::status::Outcome;
 use rankwire_transport::shm::{Activity, Ticket};
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 const POLLS: u32 = 64;
 /// The most rounds of progress in one test, so that a flood of messages cannot keep it from returning.
 const ROUNDS: u32 = 256;
+/// How many idle tests pass between two looks at the clock.
+const TESTS_BETWEEN_LOOKS: u32 = 32;
 /// How often a thread that seems to have its CPU to itself offers it to others, to find out whether it still has.
 const BETWEEN_YIELDS: Duration = Duration::from_micros(30);
 /// How long a thread stays awake with nothing to do. A sleep interrupts every rank's core and the wake-up takes some
@@ -204,7 +206,31 @@ pub fn poll<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
 /// The same, for a caller that has just looked.
 #[inline]
 pub fn poll_after_progress<T>(index: usize, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    if lock(index).test_is_futile() {
+        return None;
+    }
     (0..ROUNDS).take_while(|_| advance(index) || idle_test(index)).find_map(|_| look())
+}
+
+impl Channel {
+    /// Whether a test can plainly find nothing to do, in which case it has been counted. Programs test in inner loops.
+    #[inline(always)]
+    pub fn test_is_futile(&mut self) -> bool {
+        let alone = open_channels() == 1 << self.index && network::get().is_none() && !cpu::is_shared();
+        let count = self.idle_tests.wrapping_add(1);
+        let futile = alone
+            && !count.is_multiple_of(TESTS_BETWEEN_LOOKS)
+            && self.ready.is_empty()
+            && self.backlog.is_empty()
+            && !task::any_deferred()
+            // SAFETY: the packet is dropped right here.
+            && unsafe { self.links.peek() }.is_none();
+        if futile {
+            self.idle_tests = count;
+            self.activity.leave();
+        }
+        futile
+    }
 }
 
 /// A program that tests in a loop is waiting, so now and then this does what a waiter does, short of sleeping.
@@ -214,7 +240,7 @@ fn idle_test(index: usize) -> bool {
     let mut channel = lock(index);
     channel.activity.leave();
     channel.idle_tests = channel.idle_tests.wrapping_add(1);
-    let now = (channel.idle_tests.is_multiple_of(16) || cpu::is_shared()).then(Instant::now);
+    let now = (channel.idle_tests.is_multiple_of(TESTS_BETWEEN_LOOKS) || cpu::is_shared()).then(Instant::now);
     let summons = now.filter(|&now| now - channel.last_summons >= 4 * background::patience());
     channel.last_summons = summons.unwrap_or(channel.last_summons);
     drop(channel);

@@ -191,6 +191,14 @@ impl Request {
         }
     }
 
+    /// The short way of a test: the request is a send or a receive that is pending, and there is no progress to make.
+    #[inline(always)]
+    pub fn test_is_futile(self) -> bool {
+        let Some(mut channel) = engine::try_lock(self.0.channel()).filter(|_| !damage::any()) else { return false };
+        let operation = channel.operations.get(self.0.slot()).filter(|it| it.origin.is_some());
+        operation.is_some_and(|it| matches!(it.work, Work::Posted(..) | Work::Sending(_))) && channel.test_is_futile()
+    }
+
     /// Makes progress, and ends the request if it is then complete or inactive.
     #[inline]
     pub fn test(self) -> Result<Option<Finished>> {

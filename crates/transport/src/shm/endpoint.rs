@@ -93,7 +93,7 @@ impl Endpoint {
 
     /// Whether a packet from this peer waits in its lane.
     pub fn holds_packets_of(&mut self, peer: Peer) -> bool {
-        self.node.reaches(peer) && {
+        (self.knows(peer) || self.node.reaches(peer)) && {
             let place = self.place_of(peer);
             let link = &self.links[place].link;
             link.reader.peek(&link.inbound).is_some()
@@ -129,7 +129,10 @@ impl Endpoint {
         if payload.size() <= INLINE {
             self.links[place].link.send_inline(header, payload, payload.size())
         } else {
-            payload.buffer.aside(|buffer| self.send_long(place, &{ *header }, Payload { buffer, ..*payload }))
+            payload.buffer.aside(
+                #[inline(always)]
+                |buffer| self.send_long(place, &{ *header }, Payload { buffer, ..*payload }),
+            )
         }
     }
 
