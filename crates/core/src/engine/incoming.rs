@@ -23,6 +23,10 @@ const OVERHEAD: usize = 256;
 /// A peer may always have this much unexpected data here, so that one flood does not stop another's small sends.
 const ALLOWANCE: usize = 256 << 10;
 
+/// While as much is being sent, a message this long would not stay in the cache. Writing it past the cache was then 6%
+/// faster; with nothing being sent it was up to twice as slow.
+const BEYOND_CACHE: usize = 16 << 20;
+
 /// What the packet that opens a message says.
 #[derive(Clone, Copy)]
 pub(super) struct Opening {
@@ -238,7 +242,12 @@ impl Channel {
         match &mut self.operations[slot].work {
             Work::Arrival(arrival) => arrival.append(bytes),
             Work::Receiving(it) => {
-                it.sink.write_part(it.received, bytes, it.end);
+                let is_crowded_out = it.end >= BEYOND_CACHE && !self.backlog.is_empty();
+                if is_crowded_out {
+                    it.sink.stream(it.received, bytes)
+                } else {
+                    it.sink.write(it.received, bytes)
+                }
                 self.on_landed(slot, bytes.len());
             }
             _ => unreachable!("slot {slot} expects no bytes"),

@@ -5,9 +5,6 @@ use crate::status::Outcome;
 use crate::{Error, error};
 use rankwire_data::{Buffer, Kernel, copy};
 
-/// A message this long would not stay in the cache, so it is written past it, which spares reading the buffer first.
-const BEYOND_CACHE: usize = 16 << 20;
-
 /// Reduces arriving elements with those at `operand` instead of copying them.
 #[derive(Clone, Copy)]
 pub struct Combine {
@@ -45,12 +42,10 @@ impl Sink {
         }
     }
 
-    /// The same, for a part of a message of `size` bytes.
-    pub fn write_part(&self, offset: usize, bytes: &[u8], size: usize) {
+    /// The same, past the cache where that is possible.
+    pub fn stream(&self, offset: usize, bytes: &[u8]) {
         match self.buffer.as_contiguous() {
-            Some(start)
-                if size >= BEYOND_CACHE && offset + bytes.len() <= self.buffer.len() && self.combine.is_none() =>
-            {
+            Some(start) if offset + bytes.len() <= self.buffer.len() && self.combine.is_none() => {
                 // SAFETY: the bytes fit the buffer, and streaming ends right here.
                 unsafe { copy::streaming(bytes.as_ptr(), start.add(offset), bytes.len()) };
                 copy::end_streaming();

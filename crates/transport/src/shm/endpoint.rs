@@ -302,7 +302,8 @@ fn piece_length(payload: &Payload<'_>, verdict: Verdict, crossing: bool) -> usiz
     } else {
         CHUNK / 4
     };
-    let len = (payload.buffer.len() / 8).next_power_of_two().clamp(shortest, CHUNK);
+    let len = (payload.buffer.len() / if verdict.streams() { 8 } else { 4 }).next_power_of_two().clamp(shortest, CHUNK);
     debug_assert!(len.is_multiple_of(GRAIN) && INLINE.is_multiple_of(GRAIN));
-    len.min(payload.size())
+    // A short tail is not worth a packet of its own.
+    if payload.size() <= (len + len / 2).min(CHUNK) { payload.size() } else { len }
 }
